@@ -1,0 +1,3 @@
+from likeforlike.cli import run
+
+run()

@@ -1,0 +1,41 @@
+"""The errors that users see. Each message is one line that names the fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class Error(Exception):
+    """Anything that likeforlike can explain."""
+
+    exit_status = 2
+
+
+class SettingsError(Error):
+    """The monitor file, an argument or the environment is wrong."""
+
+
+class DataError(Error):
+    """The log cannot be used as it stands."""
+
+
+class EmptyPeriod(DataError):
+    """A period has no rows."""
+
+    def __init__(self, message: str, period: str) -> None:
+        super().__init__(message)
+        self.period = period
+
+
+class SystemFault(Error):
+    """The input is fine, but something around it failed: a lock, a server, a library."""
+
+    exit_status = 1
+
+
+def suggestion(wrong: str, names: Iterable[str]) -> str:
+    """A sentence that offers the nearest right name, or lists some."""
+    known = {name.casefold(): name for name in names}
+    if nearest := get_close_matches(wrong.casefold(), known, n=1):
+        return f"Did you mean {known[nearest[0]]!r}?"
+    listed = ", ".join(repr(name[:40]) for name in list(known.values())[:16])
+    return f"Choose from {listed}{' and others' if len(known) > 16 else ''}." if known else "There are none."

@@ -1,0 +1,1 @@
+"""Formulas on arrays and small typed values. Nothing here reads or writes anything."""

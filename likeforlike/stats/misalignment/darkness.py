@@ -1,0 +1,92 @@
+"""Columns that stopped saying anything, or that say "missing" in a new way."""
+
+import re
+
+import numpy as np
+
+from likeforlike.formats import clip, percent, short
+from likeforlike.limits import RARE
+from likeforlike.results import Mismatch
+from likeforlike.stats.arrays import Bools, codes, finite, means
+from likeforlike.stats.sample import Feature, Sample
+
+ALL = 0.995
+UNLIKELY = 0.001
+PLACEHOLDER_NUMBER = re.compile(r"-1|-?9{2,}\d?(\.9+)?|-9|-?1e\+\d+")
+PLACEHOLDER_WORDS = {"", "?", "-", "-1", "-999", "na", "n/a", "nan", "none", "null", "unknown", "missing", "unk"}
+
+
+def gone_dark(feature: Feature, sample: Sample) -> Mismatch | None:
+    """The column is now missing or constant, and no stretch of the reference would look like that."""
+    today = feature.bins[sample.current]
+    if not len(today):
+        return None
+    top = int(np.bincount(today).argmax())
+    values = feature.values[sample.current]
+    if top == feature.size - 1:
+        same, words = np.isnan(feature.values), "missing"
+    else:
+        value = float(np.median(values[today == top]))
+        same = feature.values == value
+        words = clip(feature.levels[top], 40) if feature.levels else short(value, 6)
+    if words == RARE or same[sample.current].mean() < ALL or _could_look_so(same, sample):
+        return None
+    was = percent(float(same[~sample.current].mean()))
+    return Mismatch(feature.name, "dark", f"it is now {words} on every row, against {was} of the reference's")
+
+
+def _could_look_so(same: Bools, sample: Sample) -> bool:
+    before = same[~sample.current]
+    if before.mean() > 0.98 or before.mean() ** sample.current.sum() > UNLIKELY:
+        return True
+    if sample.day is None:
+        return False
+    quiet = means(codes(sample.day[~sample.current]), before.astype(float), np.ones(len(before)), 0) >= ALL
+    days = len(np.unique(sample.day[sample.current]))
+    longest = int(np.diff(np.flatnonzero(np.concatenate([[True], ~quiet, [True]]))).max()) - 1
+    return bool(longest >= days or quiet.mean() ** days > UNLIKELY)
+
+
+def sentinel(feature: Feature, sample: Sample) -> Mismatch | None:
+    """One period marks missing values with a stand-in that the other does not use."""
+    for name, own in (("today's", sample.current), ("the reference's", ~sample.current)):
+        mine, theirs = feature.values[own], feature.values[~own]
+        known, others = finite(mine), finite(theirs)
+        if min(len(known), len(others)) < 20:
+            continue
+        values, counts = np.unique(known, return_counts=True)
+        fewer_nulls = float(np.isnan(theirs).mean() - np.isnan(mine).mean())
+        for place in np.argsort(-counts, kind="stable")[:30]:
+            value, share = float(values[place]), counts[place] / len(mine)
+            if counts[place] < 10 or share < 0.005:
+                break
+            before = float(np.mean(theirs == value))
+            grew = share - before
+            replaces_nulls = fewer_nulls > 0.005 and np.isnan(mine).mean() < fewer_nulls / 5
+            replaces_nulls &= abs(grew - fewer_nulls) < fewer_nulls / 4 + 3 * np.sqrt(share / len(mine))
+            if feature.levels is not None:
+                label = feature.levels[int(value)]
+                found = (
+                    replaces_nulls
+                    and grew > share / 2
+                    and (not before or label.strip().casefold() in PLACEHOLDER_WORDS)
+                )
+            else:
+                label = short(value, 8)
+                placeholder = value == 0 or PLACEHOLDER_NUMBER.fullmatch(f"{value:.10g}")
+                found = (replaces_nulls and (grew > 0.8 * share or (placeholder and grew > share / 5))) or (
+                    placeholder and not before and _stands_apart(value, others, known)
+                )
+            if found and label != RARE and grew * len(theirs) >= 10:
+                evidence = f"{percent(share)} of {name} rows hold exactly {clip(label, 40)}, against {percent(before)}"
+                return Mismatch(
+                    feature.name, "sentinel", f"{evidence} in the other period; it seems to stand for a missing value"
+                )
+    return None
+
+
+def _stands_apart(value: float, others: np.ndarray, own: np.ndarray) -> bool:
+    """Whether the value lies outside everything else that either period holds, by a clear step."""
+    rest = np.unique(np.concatenate([others, own[own != value]]))
+    distance = max(rest[0] - value, value - rest[-1])
+    return len(rest) > 10 and bool(distance > 3 * np.median(np.diff(rest)))

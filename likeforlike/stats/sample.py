@@ -1,0 +1,114 @@
+"""The one bounded sample of rows that Python sees."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri
+
+from likeforlike.formats import clip
+from likeforlike.limits import MISSING, RARE
+from likeforlike.stats.arrays import Bools, Floats, Ints, finite
+from likeforlike.stats.influence import Noise
+
+# Cuts at equal steps of a normal score give the tails, where a shifted population lives, bins of their own.
+_CUTS = ndtr(np.linspace(-3.875, 3.875, 63))
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    name: str
+    values: Floats  # NaN where missing; for a category, the level's number
+    levels: tuple[str, ...] | None = None
+
+    def take(self, rows: Bools | Ints) -> "Feature":
+        return Feature(self.name, self.values[rows], self.levels)
+
+    @cached_property
+    def edges(self) -> Floats:
+        """The upper ends of a number's bins."""
+        ordered = np.sort(finite(self.values))
+        distinct = ordered[np.flatnonzero(np.diff(ordered))]
+        return distinct if len(distinct) <= len(_CUTS) else np.unique(ordered[(_CUTS * len(ordered)).astype(int)])
+
+    @property
+    def size(self) -> int:
+        """The number of bins. The last holds missing values."""
+        return (len(self.edges) + 1 if self.levels is None else len(self.levels)) + 1
+
+    @cached_property
+    def bins(self) -> Ints:
+        places = np.searchsorted(self.edges, self.values) if self.levels is None else self.values
+        return np.where(np.isnan(self.values), self.size - 1, places).astype(np.int16)
+
+    @property
+    def normal_scores(self) -> Floats:
+        """A number's rank on the scale of a standard normal, which no outlier can stretch; 0 where missing."""
+        counts = np.bincount(self.bins, minlength=self.size)[:-1]
+        middles = (np.cumsum(counts) - counts / 2 + 0.5) / (counts.sum() + 1)
+        return np.append(ndtri(middles), 0.0)[self.bins]
+
+    @property
+    def coarse_bins(self) -> Ints:
+        """Levels, or about ten ranges; numbered below `size`."""
+        if self.levels is not None or self.size <= 12:
+            return self.bins
+        counts = np.bincount(self.bins, minlength=self.size)[:-1]
+        tenths = (10 * (np.cumsum(counts) - counts / 2) / counts.sum()).astype(np.int64)
+        return np.append(tenths.clip(0, 9), 10)[self.bins]
+
+    def is_level(self, level: int) -> str:
+        """The condition that a row falls in this bin of a category, in words."""
+        label = (*(self.levels or ()), MISSING)[level] if self.levels else MISSING
+        words = {MISSING: "is missing", RARE: "is a rare level"}.get(label, f"= {clip(label, 40)}")
+        return f"{clip(self.name)} {words}"
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    current: Bools
+    scored: Bools  # has a usable outcome and prediction
+    pending: Bools  # has a usable prediction, and no outcome yet
+    immature: Bools
+    outcome: Floats
+    score: Floats
+    decision: Floats
+    true_class_score: Floats
+    row_weight: Floats  # the user's weight times exposure
+    exposure: Floats
+    inclusion: Floats
+    draw: Floats  # the row's place in a random order; under 1 for the rows of a simple random sample
+    day: Ints | None
+    cluster: Ints | None
+    delay: Floats  # days from scoring until the outcome was known
+    ids: NDArray[np.object_] | None
+    features: tuple[Feature, ...]
+
+    def __len__(self) -> int:
+        return len(self.current)
+
+    def take(self, rows: Bools | Ints) -> "Sample":
+        if rows.dtype == bool and rows.all():
+            return self
+        columns = {part.name: getattr(self, part.name) for part in fields(self)}
+        arrays = {name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)}
+        return replace(self, **arrays, features=tuple(feature.take(rows) for feature in self.features))  # type: ignore[arg-type]
+
+    def without(self, names: set[str]) -> "Sample":
+        return replace(self, features=tuple(feature for feature in self.features if feature.name not in names))
+
+    @cached_property
+    def weight(self) -> Floats:
+        """How much of the log's weight each row stands for."""
+        return self.row_weight / self.inclusion
+
+    @cached_property
+    def noise(self) -> Noise:
+        day = None if self.day is None else self.day - self.day.min(initial=2**31)
+        return Noise(self.current, self.weight, self.inclusion, day, self.cluster)
+
+    @cached_property
+    def uniform(self) -> "Sample":
+        """The rows that form a simple random sample of each period."""
+        return self.take(self.draw < 1)

@@ -1,0 +1,89 @@
+"""Take each period's rows from its source, in one consistent view."""
+
+from dataclasses import dataclass
+
+from likeforlike import sql
+from likeforlike.errors import EmptyPeriod, SettingsError
+from likeforlike.formats import count
+from likeforlike.monitor import Source
+from likeforlike.results import PERIODS
+from likeforlike.tasks import periods, schema
+from likeforlike.tasks.classes import Classes
+from likeforlike.tasks.database import Database, explained
+from likeforlike.tasks.mapping import Mapper
+from likeforlike.tasks.periods import Job, Window
+from likeforlike.tasks.schema import Schema
+from likeforlike.tasks.sources import Sources, Table
+
+
+@dataclass(frozen=True)
+class Extract:
+    windows: tuple[Window, Window]
+    schema: Schema
+    classes: Classes | None
+    cautions: list[str]
+
+
+def extract(sources: Sources, job: Job) -> Extract:
+    """Create log_rows, and let go of the user's databases."""
+    db, monitor = sources.db, job.monitor
+
+    def opened(own: Source | None) -> Table:
+        return sources.open(own or monitor.source or Source(path=""))
+
+    whole = opened(monitor.reference.source), opened(monitor.current.source)
+    outcomes = monitor.outcomes and sources.open(monitor.outcomes, monitor.outcomes.id)
+    schema.check_names(monitor, whole, outcomes)
+    windows = periods.windows(job, db, whole[1])
+    if job.release is not None and windows[0].version is not None:
+        whole = whole[1], whole[1]
+    conditions = [window.condition(job, table) for window, table in zip(windows, whole, strict=True)]
+    reference, current = (
+        _rows_of(db, job, *period) for period in zip(PERIODS, windows, whole, conditions, strict=True)
+    )
+    if whole[0] is whole[1]:
+        _refuse_shared_rows(db, whole[0], conditions)
+
+    cautions = [caution for table in (*whole, outcomes) if table for caution in table.cautions]
+    when = whole[1].find(monitor.columns.time)
+    if when and (windows[1].start or windows[1].end):
+        untimed = db.value(f"select count(*) from {whole[1].relation} where {sql.name(when)} is null")
+        cautions += [f"The log has {count(untimed, 'row')} with no time, and so in neither period."] if untimed else []
+    shared = schema.shared_schema(db, monitor, (reference, current), periods.defining_columns(db, *windows))
+    classes = Mapper(db, job, (reference, current), outcomes).create(shared)
+    sources.release()
+    return Extract(windows, shared, classes, list(dict.fromkeys(cautions)))
+
+
+def _rows_of(db: Database, job: Job, period: str, window: Window, table: Table, condition: str) -> Table:
+    columns = job.monitor.columns
+    named = [
+        *columns.roles.values(),
+        *columns.probabilities.values(),
+        *columns.segments,
+        *(columns.features or table.types),
+    ]
+    needed = set(map(table.find, named))
+    cells = ", ".join(sql.name(column) for column in table.types if column in needed)
+    context = f"Cannot read the {period} period" + (f" (where {window.where})" if window.where else "")
+    with explained(context):
+        relation = db.keep(f"select {cells} from {table.relation} where {condition}", copy=not table.is_settled)
+        if not db.rows(f"select 1 from {relation} limit 1"):
+            seen = f", as of {periods.moment_text(job.as_of)}" if job.as_of else ""
+            raise EmptyPeriod(f"The {period} period ({window}{seen}) has no rows. {_extent(db, job, table)}", period)
+    return Table(table.label, relation, db.types(relation), True)
+
+
+def _extent(db: Database, job: Job, table: Table) -> str:
+    when = table.find(job.monitor.columns.time)
+    ends = f"min({sql.name(when)})::date::varchar, max({sql.name(when)})::date::varchar" if when else "null, null"
+    ((rows, first, last),) = db.rows(f"select count(*), {ends} from {table.relation}")
+    return f"The log has {count(rows, 'row')}" + (f", from {first} to {last}." if first else ".")
+
+
+def _refuse_shared_rows(db: Database, table: Table, conditions: list[str]) -> None:
+    if shared := db.value(f"select count(*) from {table.relation} where {' and '.join(conditions)}"):
+        raise SettingsError(
+            f"The periods overlap: they share {count(shared, 'row')}, which would hide any change. "
+            "Make [reference] and [current] select different rows."
+        )

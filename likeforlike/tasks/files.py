@@ -1,0 +1,40 @@
+"""Write files so that a reader sees each whole or not at all."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from likeforlike.errors import SettingsError
+
+DRAFT = ".draft-"
+
+
+@contextmanager
+def _drafted(beside: Path, contents: Mapping[str, bytes]) -> Iterator[Path]:
+    """A folder of complete files, on the same file system as their destination."""
+    try:
+        beside.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=DRAFT, dir=beside) as scratch:
+            draft = Path(scratch) / "files"
+            draft.mkdir()
+            for name, content in contents.items():
+                with (draft / name).open("wb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+            yield draft
+    except OSError as error:
+        raise SettingsError(f"Cannot write to {beside}: {error.strerror}.") from None
+
+
+def write(folder: Path, contents: Mapping[str, bytes]) -> list[Path]:
+    with _drafted(folder, contents) as draft:
+        return [(draft / name).replace(folder / name) for name in contents]
+
+
+def publish(folder: Path, contents: Mapping[str, bytes]) -> None:
+    """Make a new folder appear, with all its files, by one rename."""
+    with _drafted(folder.parent, contents) as draft:
+        draft.rename(folder)

@@ -1,0 +1,189 @@
+"""Step 1: pull both periods, reconcile their rows, total the metrics and draw the sample."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from likeforlike import sql
+from likeforlike.errors import DataError, SettingsError, suggestion
+from likeforlike.formats import count
+from likeforlike.limits import MAX_FIELD_BYTES, MAX_SEGMENT_VALUES
+from likeforlike.monitor import Monitor
+from likeforlike.results import PERIODS, Day, Exclusion, Pair
+from likeforlike.stats import metrics
+from likeforlike.stats.metrics import METRICS, Metric
+from likeforlike.stats.sample import Feature, Sample
+from likeforlike.tasks import sampling, totals
+from likeforlike.tasks.database import Database
+from likeforlike.tasks.extraction import Extract, extract
+from likeforlike.tasks.mapping import FIRST_PENDING, STATUS
+from likeforlike.tasks.periods import Job
+from likeforlike.tasks.sampling import Drawn
+from likeforlike.tasks.sources import Sources
+from likeforlike.tasks.totals import Totals
+
+EXACT_RANKS = 400_000  # up to this many rows, AUC ranks every distinct score
+RANKS = 8_192
+EPOCH = date(1970, 1, 1)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    db: Database
+    job: Job
+    extract: Extract
+    metric: Metric
+    totals: Pair[Totals]
+    metrics: dict[str, Pair[float | None]]
+    has_probabilities: bool
+    score_rank: str
+    excluded: tuple[Exclusion, ...]
+    versions: Pair[tuple[str, ...]]
+    repeated_ids: Pair[int]
+    last_day: date | None
+    fingerprint: str
+    trend: tuple[Day, ...]
+    drawn: Drawn
+
+    @property
+    def monitor(self) -> Monitor:
+        return self.job.monitor
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.extract.classes.names if self.extract.classes else ()
+
+    @property
+    def same_model(self) -> bool:
+        """One version throughout, or versions that the reference has all seen."""
+        before, now = self.versions.reference, self.versions.current
+        return self.job.release is None and (not before or set(now) <= set(before))
+
+    def outcome_of(self, sample: Sample) -> Feature:
+        return Feature(self.monitor.columns.outcome, sample.outcome, self.classes or None)
+
+    def prediction_of(self, sample: Sample) -> Feature:
+        name = self.monitor.columns.prediction
+        return (
+            Feature(name, sample.decision, self.classes)
+            if self.monitor.task == "multiclass"
+            else Feature(name, sample.score)
+        )
+
+
+def check_metric(monitor: Monitor) -> None:
+    known = METRICS[monitor.task]
+    if monitor.metric and monitor.metric not in known:
+        raise SettingsError(
+            f"metric: {monitor.metric!r} is not a {monitor.task} metric. {suggestion(monitor.metric, known)}"
+        )
+
+
+def snapshot(sources: Sources, job: Job) -> Snapshot:
+    db, monitor = sources.db, job.monitor
+    check_metric(monitor)
+    found = extract(sources, job)
+    fingerprint = _survey(db, found)
+    census = db.records(sql.render("census"))
+    excluded = _exclusions(census)
+    usable = [row for row in census if row["status"] == 0 or row["status"] >= FIRST_PENDING]
+    if not any(row["status"] == 0 and not row["current"] for row in census):
+        reasons = "; ".join(f"{row.reason}: {count(row.rows.reference)}" for row in excluded if row.rows.reference)
+        hint = " A binary prediction is a probability from 0 to 1, or a decision." * (
+            monitor.task == "binary" and "prediction out" in reasons
+        )
+        raise DataError(
+            f"The reference period ({found.windows[0]}) has no row with a usable outcome and prediction ({reasons}).{hint}"
+        )
+
+    has_probabilities = (
+        any(row["has_probabilities"] for row in usable)
+        if monitor.task == "binary"
+        else bool(monitor.columns.probabilities)
+    )
+    allowed = metrics.allowed(monitor.task, has_probabilities)
+    if monitor.metric and monitor.metric not in allowed:
+        fix = "Give columns.probabilities" if monitor.task == "multiclass" else "Log probabilities"
+        raise SettingsError(
+            f"metric: {monitor.metric} needs probabilities, and the log has only decisions. {fix}, or use error_rate."
+        )
+    metric = allowed[monitor.metric or next(iter(allowed))]
+    score_rank = _score_rank(usable) if "auc" in allowed else "0"
+    sums = totals.exact(db, list(allowed.values()), score_rank)[0]
+    repeats = dict(db.rows(sql.render("repeated_ids"))) if monitor.columns.id else {}
+    last_day = max((row["last_day"] for row in census if row["current"] and row["last_day"] is not None), default=None)
+    return Snapshot(
+        db=db,
+        job=job,
+        extract=found,
+        metric=metric,
+        totals=sums,
+        metrics={name: totals.values(each, sums) for name, each in allowed.items()},
+        has_probabilities=has_probabilities,
+        score_rank=score_rank,
+        excluded=excluded,
+        versions=_versions(db) if monitor.columns.version else Pair((), ()),
+        repeated_ids=Pair(repeats.get(False, 0), repeats.get(True, 0)),
+        last_day=None if last_day is None else EPOCH + timedelta(last_day),
+        fingerprint=fingerprint,
+        trend=_trend(db, monitor) if monitor.columns.time else (),
+        drawn=sampling.draw(db, monitor.columns, found.schema.features, metric, sums),
+    )
+
+
+def _survey(db: Database, found: Extract) -> str:
+    """Hold the limits on text, and fingerprint the rows, in one pass."""
+    texts = [column for column in found.schema.features if not column.is_number]
+    segments = [column for column in texts if column.is_segment]
+    keys = {"texts": [column.key for column in texts], "segments": [column.key for column in segments]}
+    ((total, lengths, sizes),) = db.rows(sql.render("survey", key=sampling.row_key(found.schema.features), **keys))
+    for column, length in zip(texts, lengths, strict=True):
+        if length > MAX_FIELD_BYTES:
+            raise DataError(
+                f"Column {column.name!r} has a value of {length:,} bytes; the limit is {MAX_FIELD_BYTES:,}. Add it to columns.ignore."
+            )
+    for column, size in zip(segments, sizes, strict=True):
+        # The count is approximate, so one near the limit is made again exactly.
+        if (
+            size > MAX_SEGMENT_VALUES / 2
+            and db.value(f"select count(distinct {column.key}) from log_rows") > MAX_SEGMENT_VALUES
+        ):
+            raise DataError(
+                f"The segment {column.name!r} has more than {MAX_SEGMENT_VALUES:,} distinct values, which is the limit. Is it an id?"
+            )
+    return hashlib.sha256(total.encode()).hexdigest()[:16]
+
+
+def _exclusions(census: list[dict[str, Any]]) -> tuple[Exclusion, ...]:
+    rows = {(row["current"], row["status"]): row["rows"] for row in census}
+    found = [
+        Exclusion(reason, Pair(rows.get((False, status), 0), rows.get((True, status), 0)))
+        for reason, status in STATUS.items()
+    ]
+    return tuple(exclusion for exclusion in found if exclusion.rows.reference or exclusion.rows.current)
+
+
+def _score_rank(census: list[dict[str, Any]]) -> str:
+    """SQL that orders the scores, in narrow bands of log-odds when there are too many to keep apart."""
+    if sum(row["rows"] for row in census) <= EXACT_RANKS:
+        return "p"
+    ends = np.array([min(row["lowest_score"] for row in census), max(row["highest_score"] for row in census)])
+    width = float(np.ptp(logit(ends.clip(1e-9, 1 - 1e-9)))) or 1.0
+    return f"case when p between 0 and 1 then floor(ln((p + 1e-9) / (1 - p + 1e-9)) * {sql.literal(round(RANKS / width, 3))}) end"
+
+
+def _versions(db: Database) -> Pair[tuple[str, ...]]:
+    found = db.rows(
+        "select distinct current, left(version, 200) from log_rows where version is not null order by all limit 2000"
+    )
+    return Pair(*(tuple(version for current, version in found if current == period)[-20:] for period in (False, True)))  # type: ignore[arg-type]
+
+
+def _trend(db: Database, monitor: Monitor) -> tuple[Day, ...]:
+    actual, expected = ("y", "p") if monitor.task != "multiclass" else ("(y = d)::int", "null::double")
+    found = db.rows(sql.render("trend", actual=actual, expected=expected, first_pending=FIRST_PENDING))
+    return tuple(Day(day, PERIODS[current], rows, outcome, score) for day, current, rows, outcome, score in found)

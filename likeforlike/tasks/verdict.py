@@ -1,0 +1,205 @@
+"""Step 6: weigh the steps' results, and gather them into one set of findings."""
+
+import base64
+import math
+from dataclasses import replace
+from datetime import date
+from importlib.metadata import version
+from itertools import pairwise
+
+from likeforlike.errors import SettingsError
+from likeforlike.formats import count
+from likeforlike.limits import MIN_OUTCOMES
+from likeforlike.monitor import Monitor
+from likeforlike.results import (
+    Direction,
+    Distribution,
+    Estimate,
+    Findings,
+    MoreData,
+    Pair,
+    Provenance,
+    Recommendation,
+    Story,
+)
+from likeforlike.stats import verdict as rules
+from likeforlike.stats.split import Terms
+from likeforlike.tasks import recommendation
+from likeforlike.tasks.alignment import Aligned
+from likeforlike.tasks.coverage import coverage
+from likeforlike.tasks.distributions import Distributions
+from likeforlike.tasks.narrative import Narrator
+from likeforlike.tasks.outlook import Forecast
+from likeforlike.tasks.remedies import remedies
+from likeforlike.tasks.reweighting import Reweighting
+from likeforlike.tasks.segments import Segments
+from likeforlike.tasks.shifts import shifts
+from likeforlike.tasks.snapshot import Snapshot
+
+MAX_LOGO_BYTES = 200_000
+LOGO_TYPES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg"}
+UNWRITTEN = Story("", "", (), "", "", "", "", "", None, ())
+
+
+def verdict(
+    snapshot: Snapshot,
+    aligned: Aligned,
+    shapes: Distributions,
+    segments: Segments,
+    found: Reweighting,
+    forecast: Forecast,
+) -> Findings:
+    monitor, metric, terms = snapshot.monitor, snapshot.metric, found.terms
+    reference = snapshot.metrics[metric.name].reference
+    margin = metric.margin(reference or 0.0, monitor.tolerance)
+    name = _name(snapshot, aligned, found, margin)
+    options = remedies(snapshot, found, name)
+    reweighted, reweighted_reason = _reweighted(name, found, forecast)
+    sample, whole = snapshot.drawn.sample, snapshot.totals
+    carriers, knows_mix = found.carriers or forecast.carriers, reweighted is not None and found.over != "classes"
+    draft = Findings(
+        name=monitor.name,
+        task=monitor.task,
+        metric=metric.name,
+        metric_label=metric.label,
+        verdict=name,
+        direction=_direction(snapshot, name, terms),
+        headline="",
+        recommendation=Recommendation("do_nothing", "", ""),
+        tolerance=monitor.tolerance,
+        margin=None if reference is None else margin,
+        periods=Pair(str(snapshot.extract.windows[0]), str(snapshot.extract.windows[1])),
+        versions=snapshot.versions,
+        release=snapshot.job.release,
+        stale=_stale(snapshot),
+        rows=Pair(whole.reference.rows, whole.current.rows),
+        scored_rows=Pair(whole.reference.scored, whole.current.scored),
+        excluded=snapshot.excluded,
+        metrics=snapshot.metrics,
+        change=terms and terms.change.estimate(),
+        split=terms and terms.split,
+        split_reason=found.reason,
+        split_over=found.over,
+        reweighted=reweighted,
+        reweighted_reason=reweighted_reason,
+        more_data=_more_data(snapshot, terms, margin) if terms and name == "inconclusive" else None,
+        paired=found.paired,
+        alignment=aligned.alignment,
+        prevalence=forecast.prevalence,
+        class_balance=forecast.class_balance,
+        features=tuple(_with_harm(feature, carriers, margin, knows_mix) for feature in shapes.features),
+        prediction=shapes.prediction,
+        outcome=shapes.outcome,
+        segments=segments.rows,
+        segment_splits=segments.splits,
+        overlap=found.overlap or forecast.overlap,
+        shifts=(),
+        calibration=found.calibration,
+        slices=found.slices,
+        coverage=coverage(snapshot, segments.rows, terms, margin, name in ("relationship", "both")),
+        outlook=forecast.outlook,
+        remedies=options.options,
+        weighting=recommendation.on_weighting(options, margin),
+        exports=tuple(
+            filter(None, [forecast.request, recommendation.weighting_pays(options, margin) and options.weights])
+        ),  # type: ignore[arg-type]
+        trend=snapshot.trend,
+        story=UNWRITTEN,
+        provenance=Provenance(
+            code_version=version("likeforlike"),
+            fingerprint=snapshot.fingerprint,
+            as_of=snapshot.job.as_of and monitor.localise(snapshot.job.as_of).isoformat(),
+            sampled_rows=None
+            if snapshot.drawn.is_complete
+            else Pair(int((~sample.current).sum()), int(sample.current.sum())),
+            # Reports are forwarded, so they do not list who gets them.
+            settings={key: value for key, value in monitor.written.items() if key not in ("email", "schedule")},
+        ),
+        logo=logo(monitor),
+    )
+    narrator = Narrator(draft, monitor)
+    return replace(
+        draft,
+        headline=narrator.headline(),
+        story=narrator.story(),
+        shifts=shifts(draft, found.label_shift),
+        recommendation=recommendation.recommend(draft, options, forecast),
+    )
+
+
+def _name(snapshot: Snapshot, aligned: Aligned, found: Reweighting, margin: float) -> str:
+    if aligned.alignment.blocking:
+        return "definition"
+    if snapshot.totals.current.scored < MIN_OUTCOMES:
+        return "awaiting_outcomes"
+    overlaps = found.comparison is None or found.over in ("pairs", "classes") or found.comparison.overlaps
+    if found.terms is None:
+        return "inconclusive" if overlaps else "no_overlap"
+    return rules.decide(found.terms, margin, overlaps, found.over == "classes")
+
+
+def _direction(snapshot: Snapshot, name: str, terms: Terms | None) -> Direction | None:
+    reference = snapshot.metrics[snapshot.metric.name].reference
+    if terms is None or reference is None:
+        return None
+    if name in ("relationship", "both"):
+        return snapshot.metric.direction(reference + terms.population.value, terms.within.value)
+    return (
+        snapshot.metric.direction(reference, terms.population.value) if name in ("population", "prevalence") else None
+    )
+
+
+def _reweighted(name: str, found: Reweighting, forecast: Forecast) -> tuple[Estimate | None, str | None]:
+    if name == "awaiting_outcomes":
+        outlook = forecast.outlook
+        return (outlook.expected, outlook.reason) if outlook else (None, "there are too few rows to reweight")
+    objection = found.comparison.objection if found.comparison and found.over not in ("pairs", "classes") else None
+    if objection or not (found.terms and found.terms.reweighted):
+        return None, objection or found.reason or "the periods have too few rows in common"
+    return found.terms.reweighted.estimate(), None
+
+
+def _with_harm(feature: Distribution, carriers: dict[str, float], margin: float, knows_mix: bool) -> Distribution:
+    carried = carriers.get(feature.name, 0.0 if knows_mix else None)
+    return replace(
+        feature, mix_carried=carried, harmless=knows_mix and feature.moved and abs(carried or 0) < margin / 4
+    )
+
+
+def _more_data(snapshot: Snapshot, terms: Terms, margin: float) -> MoreData:
+    factor = rules.growth_to_settle(terms, margin)
+    days = sum(day.period == "current" and day.actual is not None for day in snapshot.trend)
+    rows = math.ceil((factor - 1) * snapshot.totals.current.scored)
+    return MoreData(factor, int(round(rows, 2 - len(str(rows)))), math.ceil((factor - 1) * days) or None)
+
+
+def _stale(snapshot: Snapshot) -> str | None:
+    """Whether a rolling window's log has been quiet for longer than it ever is."""
+    end, last = snapshot.extract.windows[1].end, snapshot.last_day
+    if not (snapshot.monitor.current.last and end and last):
+        return None
+    days = [(day.period, date.fromisoformat(day.day)) for day in snapshot.trend]
+    usual = max(
+        (((later - earlier).days) for (period, earlier), (same, later) in pairwise(days) if period == same), default=1
+    )
+    quiet = (end.date() - last).days - 1
+    return (
+        f"The log has gone stale: its last row is from {last}, and the {count(quiet, 'day')} since have none."
+        if quiet > usual
+        else None
+    )
+
+
+def logo(monitor: Monitor) -> str | None:
+    """The team's logo as a data address, so that rendering reads no file."""
+    if not monitor.report.logo:
+        return None
+    try:
+        with (monitor.folder / monitor.report.logo).open("rb") as file:
+            image = file.read(MAX_LOGO_BYTES + 1)
+    except OSError as error:
+        raise SettingsError(f"report.logo: cannot read {monitor.report.logo}: {error.strerror}.") from None
+    kind = next((kind for start, kind in LOGO_TYPES.items() if image.startswith(start)), None)
+    if kind is None or len(image) > MAX_LOGO_BYTES:
+        raise SettingsError(f"report.logo must be a PNG or JPEG file of at most {MAX_LOGO_BYTES // 1000} KB.")
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
