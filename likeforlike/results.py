@@ -307,6 +307,9 @@ class Story:
     within: str
     reweighted: str
     segments: str | None
+    outlook: str | None
+    corrections: str
+    warnings: tuple[str, ...]
     assumptions: tuple[str, ...]
 
 
@@ -326,6 +329,14 @@ class Export:
     file_name: str
     columns: dict[str, list[Any]] = field(metadata=PRIVATE, repr=False)
     rows: int
+
+
+@dataclass(frozen=True)
+class Letterhead:
+    team: str | None
+    logo: str | None  # a data address, so that rendering reads no file
+    paper: str
+    unit: str | None
 
 
 @dataclass(frozen=True)
@@ -376,7 +387,7 @@ class Findings:
     trend: tuple[Day, ...]
     story: Story
     provenance: Provenance
-    logo: str | None = field(metadata=PRIVATE, repr=False)
+    letterhead: Letterhead = field(metadata=PRIVATE, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of diagnosis.json."""

@@ -19,6 +19,9 @@ from likeforlike.stats.sample import Feature, Sample
 MAX_INPUTS = 80
 MAX_PROFILES = 200
 MAX_COVARIATES = 24
+MIN_FAR_SHARE = 0.025  # a thinner tail of the density ratio is left in, where the regression can bridge it
+THIN_ROWS = 20
+MAX_THIN_SHARE = 0.07
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,13 @@ class Adjustment:
     inputs: tuple[Feature, ...]
     covariates: Floats | None  # None over profiles, which need none
 
-    def unsupported_share(self, sample: Sample, with_rare: bool = True) -> float:
-        rows = [region.rows for region in self.regions if with_rare or not region.is_rare]
+    def unsupported_share(self, sample: Sample, incidental: bool = True) -> float:
+        rows = [region.rows for region in self.regions if incidental or not region.is_incidental]
         return mean(np.any(rows, axis=0).astype(float), sample.weight * sample.current) if rows else 0.0
 
 
 def adjust(sample: Sample, loss: Floats, score: Sequence[Feature]) -> Adjustment:
-    """`loss` is read on reference rows only. `score` is the prediction, where it may stand for unlogged inputs."""
+    """`loss` is read on scored rows only. `score` is the prediction, where it may stand for unlogged inputs."""
     inputs = _screened(sample, loss)
     folds = sample.noise.groups(boosting.FOLDS, seed=1)
     if score and inputs and _scoring_changed(sample, inputs, score[-1], folds):
@@ -51,7 +54,7 @@ def adjust(sample: Sample, loss: Floats, score: Sequence[Feature]) -> Adjustment
 
 def over_cells(sample: Sample, loss: Floats, cells: Ints, inputs: tuple[Feature, ...]) -> Adjustment:
     """The exact adjustment: each cell's weight is its current share over its reference share."""
-    regions = list(support.outside(inputs, sample.current))
+    regions = list(support.outside(inputs, sample.noise))
     empty = support.empty_cells(cells, sample.current) & ~_covered(regions, len(sample))
     regions += [support.Region(describe(inputs, empty, sample.current), empty)] if empty.any() else []
     supported, size = ~_covered(regions, len(sample)), int(cells.max()) + 1
@@ -65,30 +68,52 @@ def over_cells(sample: Sample, loss: Floats, cells: Ints, inputs: tuple[Feature,
 
 
 def _over_features(sample: Sample, loss: Floats, inputs: tuple[Feature, ...], folds: Ints) -> Adjustment:
-    current = sample.current
-    regions = list(support.outside(inputs, current))
+    current, today = sample.current, sample.weight * sample.current
+    regions = list(support.outside(inputs, sample.noise))
     supported = ~_covered(regions, len(sample))
     if not _enough(sample, supported):
         return Adjustment(tuple(regions), supported, None, np.where(current, 10.0, -10.0), 1.0, 0 * loss, inputs, None)
 
     moved = _moved_columns(sample, inputs, supported)
     log_ratio, auc = _log_ratio(sample, inputs, moved, folds)
-    shifted = bool(log_ratio.any())
-    if shifted and (far := support.beyond(log_ratio, current, supported)).any():
+    far = support.beyond(log_ratio, sample.noise, supported, support.FEW_ROWS)
+    if mean(far, today) >= MIN_FAR_SHARE:
         regions.append(support.Region(describe(inputs, far, current), far))
         supported &= ~far
-    source, target = sample.weight * ~current * supported, sample.weight * current * supported
+    expected = _expected_loss(sample, loss, inputs, log_ratio, supported, folds)
 
-    # The loss model sees the direction of the shift, so that it cannot miss the one dependence that would bias it.
-    guides = (*inputs, Feature("shift", log_ratio)) if shifted else inputs
-    expected = boosting.cross_fit(guides, _tamed(loss, source), source, folds)
-    if not _predicts(expected, loss, source):
-        expected = np.full(len(sample), mean(loss, source))
-    covariates = np.array([expected, log_ratio, *moved])
-    balance = None
+    # Where the loss climbs as the reference runs out, a handful of rows would decide the split.
+    most = min(THIN_ROWS, int((~current).sum()) // 500)
+    for few in (most, most // 2, most // 4):
+        thin = support.beyond(expected, sample.noise, supported, few)
+        if few > 1 and thin.any() and mean(thin | ~supported, today) < MAX_THIN_SHARE:
+            regions.append(support.Region(describe(inputs, thin, current), thin))
+            supported &= ~thin
+            break
+
+    source, target = sample.weight * ~current * supported, today * supported
+    covariates, balance = np.array([expected, log_ratio, *moved]), None
     if _enough(sample, supported):
         balance = Balance.fit(source, target, _strata(expected, source > 0, target > 0), covariates)
     return Adjustment(tuple(regions), supported, balance, log_ratio, auc, expected, inputs, covariates)
+
+
+def _expected_loss(
+    sample: Sample, loss: Floats, inputs: tuple[Feature, ...], log_ratio: Floats, supported: Bools, folds: Ints
+) -> Floats:
+    """Each row's loss under the reference's relationship."""
+    source = sample.weight * ~sample.current * supported
+    if not source.any():
+        return 0 * loss
+    if log_ratio.any():
+        # Seeing the direction of the shift, the model cannot miss the one dependence that would bias the split.
+        # Today's rows teach it the shape of the tail that the reference hardly has.
+        taught = sample.weight * sample.scored * supported
+        guides = (*inputs, Feature("shift", log_ratio))
+        expected = boosting.cross_fit(guides, _tamed(loss, taught), taught, folds, current=sample.current)
+    else:
+        expected = boosting.cross_fit(inputs, _tamed(loss, source), source, folds)
+    return expected if _predicts(expected, loss, source) else np.full(len(sample), mean(loss, source))
 
 
 def _covered(regions: Sequence[support.Region], rows: int) -> Bools:
@@ -205,7 +230,7 @@ def _log_ratio(sample: Sample, inputs: Sequence[Feature], moved: list[Floats], f
             )
     logits = boosting.cross_fit(inputs, current, weight, folds, logits=start)
     gain = Figure.mean(np.tanh(logits), weight * current) - Figure.mean(np.tanh(logits), weight * (1 - current))
-    told_apart = gain.value > 0 and sample.noise.of(gain).p_value < 0.002
+    told_apart = gain.value > 3 * np.linalg.norm(gain.influence) and sample.noise.of(gain).p_value < 0.2
     if not told_apart:
         return np.zeros(len(sample)), _auc(sample, logits)
     slope = logistic(np.column_stack([np.ones(len(sample)), logits]), current, weight)

@@ -29,7 +29,7 @@ def means(groups: Ints, values: Floats, weight: Floats, size: int) -> Floats:
     return divide(totals(groups, values * weight, size), totals(groups, weight, size))
 
 
-def mean(values: Floats, weight: Floats) -> float:
+def mean(values: Floats | Bools, weight: Floats) -> float:
     return float(values @ normalised(weight))
 
 

@@ -61,10 +61,12 @@ def cross_fit(
     folds: Ints,
     logits: Floats | None = None,
     rounds: int = 120,
+    current: Bools | None = None,
 ) -> Floats:
     """Predict every row from the other folds' rows that have weight.
 
     Given starting `logits`, the target is a class and the result a logit. Otherwise it is a number.
+    Given `current`, the period is an input, and every row is predicted as if it were in the reference.
     """
     teaching = weight > 0
     centre = mean(target, weight)
@@ -72,6 +74,7 @@ def cross_fit(
     start = np.full(len(target), centre) if logits is None else logits
     if not features or not scale > 1e-9 * abs(centre):
         return start.copy()
+    features = features if current is None else (*features, Feature("period", current.astype(float)))
     matrix, lightgbm = _matrix(features), _lightgbm()
 
     def data(rows: Ints) -> Any:
@@ -93,7 +96,10 @@ def cross_fit(
             "early_stopping_round": 10,
         }
         model = lightgbm.train(settings, data(train), rounds, valid_sets=[data(stop)])
-        return np.asarray(model.predict(matrix[own], raw_score=True, num_threads=1)) * (scale if logits is None else 1)
+        asked = matrix[own]
+        if current is not None:
+            asked[:, -1] = 0
+        return np.asarray(model.predict(asked, raw_score=True, num_threads=1)) * (scale if logits is None else 1)
 
     predictions = start.copy()
     with ThreadPoolExecutor(FOLDS) as pool:

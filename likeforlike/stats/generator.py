@@ -83,3 +83,7 @@ class Classes:
     def error_rate(self, cut: float) -> float:
         """Of calling every x above the cut positive."""
         return float(self.prior * ndtr(cut - 1) + (1 - self.prior) * ndtr(-cut - 1))
+
+    def precision(self, cut: float) -> float:
+        hits, alarms = self.prior * ndtr(1 - cut), (1 - self.prior) * ndtr(-1 - cut)
+        return float(hits / (hits + alarms))

@@ -42,21 +42,23 @@ class Feature:
         places = np.searchsorted(self.edges, self.values) if self.levels is None else self.values
         return np.where(np.isnan(self.values), self.size - 1, places).astype(np.int16)
 
+    @cached_property
+    def _middles(self) -> Floats:
+        """The share of known values below the middle of each bin."""
+        counts = np.bincount(self.bins, minlength=self.size)[:-1]
+        return np.asarray((np.cumsum(counts) - counts / 2 + 0.5) / (counts.sum() + 1))
+
     @property
     def normal_scores(self) -> Floats:
         """A number's rank on the scale of a standard normal, which no outlier can stretch; 0 where missing."""
-        counts = np.bincount(self.bins, minlength=self.size)[:-1]
-        middles = (np.cumsum(counts) - counts / 2 + 0.5) / (counts.sum() + 1)
-        return np.append(ndtri(middles), 0.0)[self.bins]
+        return np.append(ndtri(self._middles), 0.0).take(self.bins)
 
     @property
     def coarse_bins(self) -> Ints:
         """Levels, or about ten ranges; numbered below `size`."""
         if self.levels is not None or self.size <= 12:
             return self.bins
-        counts = np.bincount(self.bins, minlength=self.size)[:-1]
-        tenths = (10 * (np.cumsum(counts) - counts / 2) / counts.sum()).astype(np.int64)
-        return np.append(tenths.clip(0, 9), 10)[self.bins]
+        return np.append((10 * self._middles).astype(np.int64), 10).take(self.bins)
 
     def is_level(self, level: int) -> str:
         """The condition that a row falls in this bin of a category, in words."""

@@ -125,16 +125,10 @@ def _repeats(snapshot: Snapshot) -> str:
 
 
 def _cautions(snapshot: Snapshot, sample: Sample) -> Iterator[str]:
-    monitor, repeats, versions = snapshot.monitor, snapshot.repeated_ids, snapshot.versions
+    monitor, repeats = snapshot.monitor, snapshot.repeated_ids
     yield from snapshot.extract.cautions
     if repeats.reference or repeats.current:
         yield f"{clip(monitor.columns.id or '')}: {_repeats(snapshot)}. They are counted as they stand."
-    if not snapshot.same_model:
-        before, now = (
-            listing([clip(version, 30) for version in period]) or "unknown"
-            for period in (versions.reference, versions.current)
-        )
-        yield f"The model version changed, from {before} to {now}. The within term is the new model and any change in the relationship together."
     if one_sided := [
         clip(key) for key in sorted(_definitions(monitor.reference).keys() ^ _definitions(monitor.current).keys())
     ]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -38,3 +39,13 @@ def publish(folder: Path, contents: Mapping[str, bytes]) -> None:
     """Make a new folder appear, with all its files, by one rename."""
     with _drafted(folder.parent, contents) as draft:
         draft.rename(folder)
+
+
+def beside_existing(folder: Path, contents: Mapping[str, bytes], name: str) -> dict[str, bytes]:
+    """The same contents, with this one file numbered if writing it would replace a different one."""
+    path = folder / name
+    for number in count(2):
+        if name not in contents or not path.exists() or path.read_bytes() == contents[name]:
+            break
+        path = (folder / name).with_stem(f"{Path(name).stem}-{number}")
+    return {path.name if key == name else key: content for key, content in contents.items()}

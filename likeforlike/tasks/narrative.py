@@ -107,6 +107,9 @@ class Narrator:
             within=self._within(),
             reweighted=self._reweighted(),
             segments=self._segments(),
+            outlook=self._outlook(),
+            corrections=self._corrections(),
+            warnings=tuple(self._warnings()),
             assumptions=tuple(self._assumptions()),
         )
 
@@ -182,7 +185,7 @@ class Narrator:
             "inconclusive": "The interval is too wide, or too near the margin, for a verdict.",
             "no_overlap": "The reference says nothing about the new rows.",
         }.get(found.verdict, "The like-for-like interval is small beside the margin or beside the population's part.")
-        return " ".join(filter(None, [strength, basis, found.coverage.statement]))
+        return " ".join(filter(None, [strength, basis, found.coverage.statement, self._outlook()]))
 
     def _comparable(self) -> str:
         alignment = self.found.alignment
@@ -265,6 +268,36 @@ class Narrator:
             f"The segment table alone would have blamed the model: by {clip(best.column)}, it puts {self.figure(best.within, True)} within segments. "
             f"But {cause} moved inside each segment, and a table books that as a change within it. Comparing on everything at once takes it out."
         )
+
+    def _outlook(self) -> str | None:
+        """For rows that lack outcomes beside those that the verdict is about."""
+        outlook = self.found.outlook
+        if outlook is None or self.found.verdict == "awaiting_outcomes":
+            return None
+        rows = f"{count(outlook.rows)} more of today's rows have no outcome to count yet"
+        if outlook.expected is None:
+            return f"{rows}. No figure can be expected for them: {outlook.reason}."
+        omitted = f", leaving out {_gaps(outlook.leaves_out)}" if outlook.leaves_out else ""
+        return f"{rows}. If the reference's relationship holds, they will score {self.interval(outlook.expected, False)}{omitted}."
+
+    def _corrections(self) -> str:
+        found = self.found
+        if not found.remedies:
+            reason = found.split_reason or "that needs numeric predictions or a binary probability, and enough rows"
+            return f"No correction was tried: {reason}."
+        best = max(found.remedies, key=lambda remedy: remedy.gain.value)
+        if best.gain.low <= 0 or best.gain.value < (found.margin or 0) / 2:
+            return "Little or nothing: no simple correction clearly wins back even half of the margin."
+        return f"The best simple correction wins back {self.interval(best.gain, False)}."
+
+    def _warnings(self) -> Iterator[str]:
+        found = self.found
+        if found.stale:
+            yield found.stale
+        before, now = found.versions.reference, found.versions.current
+        if before and not set(now) <= set(before) and found.split_over != "pairs":
+            old, new = (listing([clip(version, 30) for version in period]) for period in (before, now))
+            yield f"The model version changed, from {old} to {new}. What the population does not account for is the new model and any change in the relationship together."
 
     def _assumptions(self) -> Iterator[str]:
         found, trained_on = self.found, self.monitor.reference.trained_on

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import ParamSpec, Protocol, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from likeforlike.results import Findings
 from likeforlike.tasks.alignment import alignment
 from likeforlike.tasks.database import open_database
@@ -31,7 +33,8 @@ def directly(function: Callable[P, R]) -> Callable[P, R]:
 
 def diagnose(job: Job, step: Step = directly) -> Findings:
     monitor = job.monitor
-    with open_database(monitor.timezone) as db:
+    # The arrays are too small for BLAS threads to pay, and their order of summation would vary by machine.
+    with threadpool_limits(1, "blas"), open_database(monitor.timezone) as db:
         sources = Sources(db, monitor.folder, monitor.columns, monitor.task)
         rows = step(snapshot)(sources, job)
         aligned = step(alignment)(rows)
@@ -39,4 +42,4 @@ def diagnose(job: Job, step: Step = directly) -> Findings:
         groups = step(segments)(rows, aligned)
         reweighted = step(reweighting)(rows, aligned)
         sources.check_unchanged()
-    return step(verdict)(rows, aligned, shapes, groups, reweighted, step(outlook)(rows, aligned))
+        return step(verdict)(rows, aligned, shapes, groups, reweighted, step(outlook)(rows, aligned))

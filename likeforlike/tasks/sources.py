@@ -150,7 +150,7 @@ class Sources:
                 return self._selected(_select(source.query))
             finally:
                 self.db.rows("use memory")
-        tables = {name: relation for name, relation in self.tables(paths[0])}
+        tables = dict(self.tables(paths[0]))
         wanted = source.table or (next(iter(tables)) if len(tables) == 1 else "")
         for name, relation in tables.items():
             if folded(wanted).replace('"', "").removeprefix("main.") == folded(name):

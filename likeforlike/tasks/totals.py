@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import duckdb
@@ -100,12 +101,18 @@ def row_scores(metric: Metric, sample: Sample, score: Floats | None = None, deci
     )
 
 
+@cache
+def _calculator() -> duckdb.DuckDBPyConnection:
+    """An empty database that evaluates SQL on arrays. Starting one costs more than using it."""
+    return duckdb.connect(config={"threads": 1})
+
+
 def scores_of(metric: Metric, columns: dict[str, Floats]) -> Scores:
     parts = _parts(metric)
     selected = [f"case when y is null then 0 else {ingredient} end" for _, ingredient in parts] + [
         f"coalesce({cell}, 0)" for cell, _ in parts
     ]
-    with duckdb.connect() as connection:
+    with _calculator().cursor() as connection:
         connection.register("scored", {name: np.ascontiguousarray(column) for name, column in columns.items()})
         cells = ", ".join(f"({cell})::double as c{place}" for place, cell in enumerate(selected))
         found = connection.execute(f"select {cells} from (select *, p as score_rank from scored)").fetchnumpy()

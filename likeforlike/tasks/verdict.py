@@ -1,16 +1,13 @@
 """Step 6: weigh the steps' results, and gather them into one set of findings."""
 
-import base64
 import math
 from dataclasses import replace
 from datetime import date
 from importlib.metadata import version
 from itertools import pairwise
 
-from likeforlike.errors import SettingsError
 from likeforlike.formats import count
 from likeforlike.limits import MIN_OUTCOMES
-from likeforlike.monitor import Monitor
 from likeforlike.results import (
     Direction,
     Distribution,
@@ -28,6 +25,7 @@ from likeforlike.tasks import recommendation
 from likeforlike.tasks.alignment import Aligned
 from likeforlike.tasks.coverage import coverage
 from likeforlike.tasks.distributions import Distributions
+from likeforlike.tasks.letterhead import letterhead
 from likeforlike.tasks.narrative import Narrator
 from likeforlike.tasks.outlook import Forecast
 from likeforlike.tasks.remedies import remedies
@@ -36,9 +34,7 @@ from likeforlike.tasks.segments import Segments
 from likeforlike.tasks.shifts import shifts
 from likeforlike.tasks.snapshot import Snapshot
 
-MAX_LOGO_BYTES = 200_000
-LOGO_TYPES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg"}
-UNWRITTEN = Story("", "", (), "", "", "", "", "", None, ())
+UNWRITTEN = Story("", "", (), "", "", "", "", "", None, None, "", (), ())
 
 
 def verdict(
@@ -56,7 +52,10 @@ def verdict(
     options = remedies(snapshot, found, name)
     reweighted, reweighted_reason = _reweighted(name, found, forecast)
     sample, whole = snapshot.drawn.sample, snapshot.totals
-    carriers, knows_mix = found.carriers or forecast.carriers, reweighted is not None and found.over != "classes"
+    carriers, knows_mix = (
+        found.carriers or forecast.carriers,
+        reweighted is not None and found.over != "classes" and name != "inconclusive",
+    )
     draft = Findings(
         name=monitor.name,
         task=monitor.task,
@@ -115,7 +114,7 @@ def verdict(
             # Reports are forwarded, so they do not list who gets them.
             settings={key: value for key, value in monitor.written.items() if key not in ("email", "schedule")},
         ),
-        logo=logo(monitor),
+        letterhead=letterhead(monitor),
     )
     narrator = Narrator(draft, monitor)
     return replace(
@@ -188,18 +187,3 @@ def _stale(snapshot: Snapshot) -> str | None:
         if quiet > usual
         else None
     )
-
-
-def logo(monitor: Monitor) -> str | None:
-    """The team's logo as a data address, so that rendering reads no file."""
-    if not monitor.report.logo:
-        return None
-    try:
-        with (monitor.folder / monitor.report.logo).open("rb") as file:
-            image = file.read(MAX_LOGO_BYTES + 1)
-    except OSError as error:
-        raise SettingsError(f"report.logo: cannot read {monitor.report.logo}: {error.strerror}.") from None
-    kind = next((kind for start, kind in LOGO_TYPES.items() if image.startswith(start)), None)
-    if kind is None or len(image) > MAX_LOGO_BYTES:
-        raise SettingsError(f"report.logo must be a PNG or JPEG file of at most {MAX_LOGO_BYTES // 1000} KB.")
-    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"

@@ -63,7 +63,9 @@ def sentinel(feature: Feature, sample: Sample) -> Mismatch | None:
             before = float(np.mean(theirs == value))
             grew = share - before
             replaces_nulls = fewer_nulls > 0.005 and np.isnan(mine).mean() < fewer_nulls / 5
-            replaces_nulls &= abs(grew - fewer_nulls) < fewer_nulls / 4 + 3 * np.sqrt(share / len(mine))
+            replaces_nulls &= abs(grew - fewer_nulls) < fewer_nulls / 8 + 3 * np.sqrt(
+                grew**2 / counts[place] + before / len(theirs)
+            )
             if feature.levels is not None:
                 label = feature.levels[int(value)]
                 found = (
@@ -74,9 +76,10 @@ def sentinel(feature: Feature, sample: Sample) -> Mismatch | None:
             else:
                 label = short(value, 8)
                 placeholder = value == 0 or PLACEHOLDER_NUMBER.fullmatch(f"{value:.10g}")
-                found = (replaces_nulls and (grew > 0.8 * share or (placeholder and grew > share / 5))) or (
-                    placeholder and not before and _stands_apart(value, others, known)
-                )
+                found = (
+                    replaces_nulls
+                    and (grew > 0.8 * share or (placeholder and grew > share / 5 and own is sample.current))
+                ) or (placeholder and not before and _stands_apart(value, others, known))
             if found and label != RARE and grew * len(theirs) >= 10:
                 evidence = f"{percent(share)} of {name} rows hold exactly {clip(label, 40)}, against {percent(before)}"
                 return Mismatch(

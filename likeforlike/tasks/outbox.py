@@ -1,0 +1,96 @@
+"""Send the emails that run folders hold. A receipt beside the runs records who has had each."""
+
+import json
+import smtplib
+from dataclasses import asdict, dataclass, field
+from email import message_from_bytes
+from email.policy import SMTP
+from pathlib import Path
+
+from likeforlike.errors import SystemFault
+from likeforlike.formats import one_line
+from likeforlike.tasks import archive, files
+from likeforlike.tasks.archive import MESSAGE, Run
+from likeforlike.tasks.smtp import Server
+
+
+@dataclass
+class Receipt:
+    saved_only: bool = False  # no server was set
+    delivered: list[str] = field(default_factory=list)
+    refused: dict[str, str] = field(default_factory=dict)
+    waiting: list[str] = field(default_factory=list)  # the server asked to try these again
+
+
+def _path(run: Run) -> Path:
+    return archive.folder_of(run.slug) / "mail" / f"{run.id}.json"
+
+
+def receipt(run: Run) -> Receipt | None:
+    return Receipt(**json.loads(_path(run).read_bytes())) if _path(run).exists() else None
+
+
+def status(run: Run) -> str:
+    found = receipt(run)
+    if not run.has_message:
+        return "no email"
+    if found is None or found.waiting:
+        return "email waiting"
+    return (
+        "email saved"
+        if found.saved_only
+        else f"email refused for {', '.join(found.refused)}"
+        if found.refused
+        else "email sent"
+    )
+
+
+def email(slug: str, latest: Run | None = None) -> None:
+    """Send what is unsent, oldest first, and `latest` if it was only saved. The caller holds the monitor's lock."""
+    server, problems = Server.from_environment(), []
+    for run in archive.runs(slug):
+        found = receipt(run)
+        if not run.has_message or (found and not found.waiting and not (found.saved_only and server and run == latest)):
+            continue
+        if server is None:
+            _record(run, found or Receipt(saved_only=True))
+            continue
+        try:
+            problems += _send(server, run, found or Receipt())
+        except SystemFault as fault:
+            raise SystemFault(f"{fault} The report is kept, and its email will go out with a later run.") from None
+    if problems:
+        raise SystemFault(f"The mail server refused {'; '.join(problems)}.")
+
+
+def _send(server: Server, run: Run, earlier: Receipt) -> list[str]:
+    raw = (run.folder / MESSAGE).read_bytes()
+    message = message_from_bytes(raw, policy=SMTP)
+    recipients = earlier.waiting or [address.addr_spec for address in message["To"].addresses]
+    with server.session() as client:
+        try:
+            refused = client.sendmail(message["From"].addresses[0].addr_spec, recipients, raw)
+        except smtplib.SMTPRecipientsRefused as error:
+            # A server that hangs up part of the way has taken nobody, and has named only some.
+            refused = dict.fromkeys(recipients, (421, b"not tried")) | error.recipients
+        except smtplib.SMTPDataError as error:
+            refused = dict.fromkeys(recipients, (error.smtp_code, bytes(error.smtp_error)))  # type: ignore[arg-type]
+        answers = {
+            address: one_line(f"{code} {text.decode(errors='replace')}") for address, (code, text) in refused.items()
+        }
+        waiting = [address for address, (code, _) in refused.items() if code < 500]
+        # A crash between the server's answer and this line is the one way that an email can be sent twice.
+        _record(
+            run,
+            Receipt(
+                delivered=earlier.delivered + [address for address in recipients if address not in refused],
+                refused=earlier.refused
+                | {address: answer for address, answer in answers.items() if address not in waiting},
+                waiting=waiting,
+            ),
+        )
+    return [f"{address} ({answer})" for address, answer in answers.items()]
+
+
+def _record(run: Run, found: Receipt) -> None:
+    files.write(_path(run).parent, {_path(run).name: json.dumps(asdict(found)).encode()})
