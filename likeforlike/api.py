@@ -53,9 +53,9 @@ def compare(
 
     Keywords are the monitor file's: those of its top level, such as `metric`, and of [columns] and [report].
     """
-    sections = {"columns": Columns, "report": Report}
+    sections = {"columns": Columns.model_fields, "report": Report.model_fields}
     top = {"metric", "tolerance", "timezone", "positive", "threshold", "horizon", "accept"}
-    known = [*sorted(top), "trained_on", *(key for section in sections.values() for key in section.model_fields)]
+    known = [*sorted(top), "trained_on", *(key for section in sections.values() for key in section)]
     if unknown := [key for key in settings if key not in known]:
         raise SettingsError(f"Unknown keyword {unknown[0]!r}. {suggestion(unknown[0], known)}")
     settings |= {"outcome": outcome, "prediction": prediction}
@@ -65,7 +65,7 @@ def compare(
         **{key: value for key, value in settings.items() if key in top},
     }
     for title, section in sections.items():
-        written[title] = {key: value for key, value in settings.items() if key in section.model_fields}
+        written[title] = {key: value for key, value in settings.items() if key in section}
     written["reference"] = {"source": {"path": "reference frame"}, "trained_on": settings.get("trained_on")}
     written["current"] = {"source": {"path": "current frame"}}
     monitor: Monitor = monitor_file.validate(written, Path.cwd())

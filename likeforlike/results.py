@@ -38,7 +38,7 @@ class Estimate:
 class Pair(Generic[T]):
     reference: T
     current: T
-    reason: str | None = None  # why a figure is missing
+    reason: str | None = field(default=None, kw_only=True)  # why a figure is missing
 
 
 @dataclass(frozen=True)

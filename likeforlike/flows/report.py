@@ -39,7 +39,7 @@ class Session:
             def run() -> R:
                 return self.watch(function)(*args, **kwargs)
 
-            return task(run, name=function.__name__, cache_policy=NO_CACHE, persist_result=False)()
+            return task(name=function.__name__, cache_policy=NO_CACHE, persist_result=False)(run)()
 
         return as_task
 

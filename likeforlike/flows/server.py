@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import httpx
 
@@ -169,7 +170,7 @@ def using(address: Address) -> Iterator[None]:
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 
-    updates = {
+    updates: dict[Any, str] = {
         settings.PREFECT_API_URL: address.api_url,
         **({settings.PREFECT_API_AUTH_STRING: address.auth} if address.auth else {}),
     }

@@ -203,7 +203,7 @@ def _moved_columns(sample: Sample, inputs: Sequence[Feature], supported: Bools) 
         if feature.levels is None:
             scores = feature.normal_scores
             scores = scores - mean(scores, weight)
-            found.append((abs(contrast @ scores) / (np.sqrt(squared @ scores**2) or 1.0), place, -1))
+            found.append((float(abs(contrast @ scores) / (np.sqrt(squared @ scores**2) or 1.0)), place, -1))
         gaps = divide(
             totals(feature.bins, contrast, feature.size), np.sqrt(totals(feature.bins, squared, feature.size))
         )

@@ -8,7 +8,7 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
 
-def totals(groups: Ints, values: Floats, size: int = 0) -> Floats:
+def totals(groups: Ints, values: Floats | Bools, size: int = 0) -> Floats:
     return np.bincount(groups, values, size).astype(float)
 
 
@@ -25,7 +25,7 @@ def normalised(weight: Floats) -> Floats:
     return weight / (float(weight.sum()) or 1.0)
 
 
-def means(groups: Ints, values: Floats, weight: Floats, size: int) -> Floats:
+def means(groups: Ints, values: Floats, weight: Floats | Bools, size: int) -> Floats:
     return divide(totals(groups, values * weight, size), totals(groups, weight, size))
 
 

@@ -73,7 +73,7 @@ def cross_fit(
     scale = mean((target - centre) ** 2, weight) ** 0.5
     start = np.full(len(target), centre) if logits is None else logits
     if not features or not scale > 1e-9 * abs(centre):
-        return start.copy()
+        return np.array(start, float)
     features = features if current is None else (*features, Feature("period", current.astype(float)))
     matrix, lightgbm = _matrix(features), _lightgbm()
 
@@ -101,7 +101,7 @@ def cross_fit(
             asked[:, -1] = 0
         return np.asarray(model.predict(asked, raw_score=True, num_threads=1)) * (scale if logits is None else 1)
 
-    predictions = start.copy()
+    predictions = np.array(start, float)
     with ThreadPoolExecutor(FOLDS) as pool:
         for fold, part in enumerate(pool.map(fit, range(FOLDS))):
             predictions[folds == fold] += part

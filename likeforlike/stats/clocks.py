@@ -43,4 +43,4 @@ def is_clock(feature: Feature, sample: Sample) -> bool:
 def _in_unbroken_runs(levels: Floats, days: Ints) -> bool:
     """Whether each level has its own stretch of days, as a date or a month's name does."""
     cells = np.unique(np.column_stack([days, levels]), axis=0)
-    return len(cells) == days.max() + 1 and np.count_nonzero(np.diff(cells[:, 1])) == len(np.unique(levels)) - 1
+    return bool(len(cells) == days.max() + 1 and np.count_nonzero(np.diff(cells[:, 1])) == len(np.unique(levels)) - 1)

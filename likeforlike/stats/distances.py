@@ -86,7 +86,7 @@ def _compare(
     summary: Pair[Summary | None],
 ) -> Distribution:
     table = np.column_stack([binned, counts.missing, counts.non_finite])
-    used = table.any(axis=0)
+    used = table.sum(axis=0) > 0
     table, labels = (
         table[:, used],
         [label for label, kept in zip([*labels, MISSING, NON_FINITE], used, strict=True) if kept],

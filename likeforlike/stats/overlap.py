@@ -15,7 +15,7 @@ FLATTERY = 1.5
 
 def importance_weights(sample: Sample, adjustment: Adjustment) -> Floats:
     """Today's density over the reference's, scaled to average one on the reference."""
-    ratio = np.exp(adjustment.log_ratio.clip(-30, 30))
+    ratio: Floats = np.exp(adjustment.log_ratio.clip(-30, 30))
     return ratio / mean(ratio, sample.weight * ~sample.current) if adjustment.log_ratio.any() else ratio
 
 

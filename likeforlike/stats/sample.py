@@ -95,7 +95,7 @@ class Sample:
             return self
         columns = {part.name: getattr(self, part.name) for part in fields(self)}
         arrays = {name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)}
-        return replace(self, **arrays, features=tuple(feature.take(rows) for feature in self.features))  # type: ignore[arg-type]
+        return replace(self, **arrays, features=tuple(feature.take(rows) for feature in self.features))
 
     def without(self, names: set[str]) -> "Sample":
         return replace(self, features=tuple(feature for feature in self.features if feature.name not in names))

@@ -26,7 +26,7 @@ def find(
     searching = sample.noise.groups(2, seed=2) == 0
     now, before = balance.target, balance.cell_weight
     left = np.ones(len(sample), bool)
-    found = []
+    found: list[Slice] = []
 
     def change(rows: Bools) -> Figure:
         # The reference's own surprise takes out whatever the loss model misses in this slice.

@@ -37,8 +37,11 @@ def alignment(snapshot: Snapshot) -> Aligned:
     undeclared = misalignment.find(
         uniform, monitor.task, snapshot.outcome_of(uniform), snapshot.prediction_of(uniform), snapshot.same_model
     )
+    faults = list(_faulty_rows(snapshot))
+    if any(fault.column == monitor.columns.prediction for fault in faults):  # the scored rows are then a biased few
+        undeclared = [mismatch for mismatch in undeclared if mismatch.column != monitor.columns.outcome]
     found: dict[str, Mismatch] = {}
-    for mismatch in (*declared, *schema.mismatches, *_faulty_rows(snapshot), *undeclared):
+    for mismatch in (*declared, *schema.mismatches, *faults, *undeclared):
         accepted = folded(mismatch.column) in map(folded, monitor.accept)
         found.setdefault(mismatch.column, replace(mismatch, accepted=accepted))
     changed = [feature.name for feature in uniform.features if feature.name in found and found[feature.name].accepted]

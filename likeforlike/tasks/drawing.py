@@ -119,6 +119,7 @@ class Chart:
             )
             if clear and left > 58 and left + width < self.width and 28 < base < self.height - 38:
                 self._labelled.append((left, left + width, base))
+                self.add("rect", x=left, y=base - 9, width=width, height=12, fill="#fff", fill_opacity=0.75)
                 self.text(left if left > x else left + width, base, name, "start" if left > x else "end", INK)
                 return
 

@@ -32,7 +32,7 @@ def extract(sources: Sources, job: Job) -> Extract:
         return sources.open(own or monitor.source or Source(path=""))
 
     whole = opened(monitor.reference.source), opened(monitor.current.source)
-    outcomes = monitor.outcomes and sources.open(monitor.outcomes, monitor.outcomes.id)
+    outcomes = sources.open(monitor.outcomes, monitor.outcomes.id) if monitor.outcomes else None
     schema.check_names(monitor, whole, outcomes)
     windows = periods.windows(job, db, whole[1])
     if job.release is not None and windows[0].version is not None:

@@ -1,6 +1,7 @@
 """What goes into the report, most important first. The rest is in the JSON and the CSV files."""
 
 import json
+import math
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -32,6 +33,7 @@ class SegmentTable:
     column: str
     rows: Top[Segment]
     has_parts: bool
+    hides_mix: bool
 
 
 def layout(found: Findings) -> dict[str, object]:
@@ -42,7 +44,7 @@ def layout(found: Findings) -> dict[str, object]:
         harm = abs(feature.mix_carried or 0) / margin
         return (
             feature.name in suspects,
-            harm * (harm > 0.25),
+            harm * (harm > 0.25) * feature.moved,
             feature.moved,
             (feature.psi or 0) - (feature.psi_noise or 0),
         )
@@ -53,7 +55,7 @@ def layout(found: Findings) -> dict[str, object]:
         (split for split in found.segment_splits if split.mix is not None or split.declared),
         key=lambda split: _interest(found, split),
     )
-    tables = [_segment_table(found, split.column) for split in splits[:SEGMENT_TABLES]]
+    tables = [_segment_table(found, split) for split in splits[:SEGMENT_TABLES]]
     everything = [*features, found.outcome, found.prediction]
     on_cover = [column for column in everything if column.name in suspects] or [*drawn[:1], found.prediction]
     compared = found.split is not None
@@ -109,10 +111,12 @@ def _interest(found: Findings, split: SegmentSplit) -> tuple[bool, bool, float]:
     return not (in_slice or size >= (found.margin or 0)), not split.declared, -size
 
 
-def _segment_table(found: Findings, column: str) -> SegmentTable:
+def _segment_table(found: Findings, split: SegmentSplit) -> SegmentTable:
+    column, within = split.column, abs(found.split.within.value) if found.split else math.inf
+    hides_mix = abs(split.within or 0) > max(2 * within, found.margin or 0) and found.verdict != "inconclusive"
     rows = [row for row in found.segments if row.column == column]
     if len(rows) > SEGMENT_ROWS:
         rows.sort(
             key=lambda row: (-abs(row.within or 0) - abs(row.mix or 0) - abs(row.unsupported or 0), -row.share.current)
         )
-    return SegmentTable(column, Top.of(rows, SEGMENT_ROWS), any(row.mix is not None for row in rows))
+    return SegmentTable(column, Top.of(rows, SEGMENT_ROWS), any(row.mix is not None for row in rows), hides_mix)

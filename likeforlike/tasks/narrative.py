@@ -73,7 +73,7 @@ class Narrator:
             "prevalence": f"{moved}: {found.direction}, because the class balance moved. That accounts for {population}; within each class the change is {within}.",
             "both": f"{moved}. {capital(whose)} {scores} {found.direction}, by {within}, and the change of population accounts for {population}.{flattered}",
             "relationship": f"{moved}. {capital(whose)} {scores} {found.direction}, by {within}; the population accounts for {population}.{flattered}",
-            "no_overlap": f"{moved}, but {percent(found.overlap and found.overlap.unsupported_share)} of today's rows have no counterpart in the reference, so the score cannot be corrected for the population.",
+            "no_overlap": f"{moved}, but {percent(found.overlap.unsupported_share if found.overlap else None)} of today's rows have no counterpart in the reference, so the score cannot be corrected for the population.",
             "population": f"{moved}: {found.direction}, because the mix of cases changed. That accounts for {population}; like for like the change is {within}.",
             "stable": f"{moved}. Like for like the change is {within}, inside the margin of ±{self.figure(found.margin)}.",
             "inconclusive": f"{moved}. Like for like the change is {within}, and the population accounts for {population}. Against a margin of ±{self.figure(found.margin)}, that neither blames the model nor clears it.",

@@ -57,7 +57,7 @@ def outlook(snapshot: Snapshot, aligned: Aligned) -> Forecast:
         return result
     balance, objection = comparison.adjustment.balance, comparison.objection
     figure = None if objection or balance is None else balance.reweighted(comparison.scores)
-    expected = figure and comparison.sample.noise.of(figure).estimate()
+    expected = comparison.sample.noise.of(figure).estimate() if figure else None
     reason = None if expected else objection or f"{snapshot.metric.label} is undefined on the reweighted rows"
     result = replace(
         result, outlook=Outlook(rows, expected, reason, overlap.gaps(comparison.sample, comparison.adjustment))
@@ -117,7 +117,7 @@ def _class_balance(snapshot: Snapshot, sample: Sample, comparable: bool) -> Fore
     reason = (
         "the score does not separate the classes well enough" if usable else "the periods' scores cannot be compared"
     )
-    prevalence = _prevalence(snapshot, prior and prior.positive, reason) if is_binary else None
+    prevalence = _prevalence(snapshot, prior.positive if prior else None, reason) if is_binary else None
     if prior is None:
         return Forecast(prevalence=prevalence)
 
@@ -148,7 +148,7 @@ def _prevalence(snapshot: Snapshot, estimated: Estimate | None, reason: str) -> 
         float(period.sums["recall"][0, 1] / period.weight) if period.scored else None
         for period in (snapshot.totals.reference, snapshot.totals.current)
     )
-    share = now if now is not None and snapshot.totals.current.scored >= MIN_OUTCOMES else estimated and estimated.value
+    share = now if snapshot.totals.current.scored >= MIN_OUTCOMES else estimated.value if estimated else None
     recall, specificity = (snapshot.metrics[name].reference for name in ("recall", "specificity"))
     moved: dict[str, float | None] = dict.fromkeys(("accuracy", "precision"))
     if share is not None and recall is not None and specificity is not None:

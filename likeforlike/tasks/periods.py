@@ -117,7 +117,7 @@ def windows(job: Job, db: Database, table: Table) -> tuple[Window, Window]:
 
 def _declared(monitor: Monitor, period: Period) -> Window:
     start, end = (moment and monitor.localise(moment) for moment in (period.start, period.end))
-    return Window(start, end, period.where, source=period.source and period.source.path)
+    return Window(start, end, period.where, source=period.source.path if period.source else None)
 
 
 def _around_release(job: Job, db: Database, table: Table, reference: Window, current: Window) -> tuple[Window, Window]:

@@ -35,7 +35,7 @@ _environment.filters.update(
 )
 
 
-def template(name: str, **values: object) -> str:
+def template(name: str, /, **values: object) -> str:
     return _environment.get_template(name).render(values)
 
 

@@ -166,9 +166,8 @@ class _Evidence:
             figure = scores.figure(noise.weight * period) if period.sum() >= MIN_OUTCOMES else None
             figures.append(figure.at(value) if figure and value is not None else None)
         before, now = figures
-        return [figure and noise.of(figure, exact=True).estimate() for figure in figures], before and now and noise.of(
-            now - before, exact=True
-        )
+        intervals = [noise.of(figure, exact=True).estimate() if figure else None for figure in figures]
+        return intervals, noise.of(now - before, exact=True) if before and now else None
 
 
 def _share(part: Totals, whole: Totals) -> float:
@@ -189,11 +188,10 @@ def _segment(
         scored_rows=Pair(own.reference.scored, own.current.scored),
         share=share,
         metric=value,
-        share_interval=Pair(*evidence.shares(share)),  # type: ignore[arg-type]
+        share_interval=Pair(*evidence.shares(share)),
         metric_interval=Pair(
-            intervals[0],
-            intervals[1],
-            None if all(intervals) else f"an interval needs {MIN_OUTCOMES} rows with a score",
+            *intervals,
+            reason=None if all(intervals) else f"an interval needs {MIN_OUTCOMES} rows with a score",
         ),
         mix=mix,
         within=within,

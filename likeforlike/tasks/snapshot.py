@@ -180,7 +180,7 @@ def _versions(db: Database) -> Pair[tuple[str, ...]]:
     found = db.rows(
         "select distinct current, left(version, 200) from log_rows where version is not null order by all limit 2000"
     )
-    return Pair(*(tuple(version for current, version in found if current == period)[-20:] for period in (False, True)))  # type: ignore[arg-type]
+    return Pair(*(tuple(version for current, version in found if current == period)[-20:] for period in (False, True)))
 
 
 def _trend(db: Database, monitor: Monitor) -> tuple[Day, ...]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import duckdb
 import numpy as np
+import pandas as pd
 
 from likeforlike import sql
 from likeforlike.results import PERIODS, Pair
@@ -53,7 +54,8 @@ def exact(db: Database, metrics: Sequence[Metric], score_rank: str, group: str =
         name: found[name].fillna(0 if name == "cell" else np.nan).to_numpy() for name in found if name != "grouped"
     }
     result: dict[Any, list[Totals]] = {}
-    for (current, value), rows in found.groupby(["current", "grouped"], dropna=False).indices.items():  # type: ignore[misc]
+    groups: dict[Any, Any] = found.groupby(["current", "grouped"], dropna=False).indices
+    for (current, value), rows in groups.items():
         sums, keys = {}, {}
         for metric in metrics:
             branches = [list(cells).index(cell) for cell, _ in _parts(metric)]
@@ -66,7 +68,7 @@ def exact(db: Database, metrics: Sequence[Metric], score_rank: str, group: str =
         counted = Totals(
             int(columns["rows"][first]), int(columns["scored"][first]), float(columns["weight"][first]), sums, keys
         )
-        result.setdefault(None if value != value else value, [NO_ROWS, NO_ROWS])[int(current)] = counted
+        result.setdefault(None if pd.isna(value) else value, [NO_ROWS, NO_ROWS])[int(current)] = counted
     return {value: Pair(*both) for value, both in result.items()}
 
 
@@ -89,7 +91,7 @@ def values(metric: Metric, both: Pair[Totals]) -> Pair[float | None]:
         for name, period in zip(PERIODS, periods, strict=True)
         if period.value(metric) is None
     ]
-    return Pair(*(period.value(metric) for period in periods), reason="; ".join(reasons) or None)  # type: ignore[misc]
+    return Pair(*(period.value(metric) for period in periods), reason="; ".join(reasons) or None)
 
 
 def row_scores(metric: Metric, sample: Sample, score: Floats | None = None, decision: Floats | None = None) -> Scores:

@@ -52,10 +52,8 @@ def verdict(
     options = remedies(snapshot, found, name)
     reweighted, reweighted_reason = _reweighted(name, found, forecast)
     sample, whole = snapshot.drawn.sample, snapshot.totals
-    carriers, knows_mix = (
-        found.carriers or forecast.carriers,
-        reweighted is not None and found.over != "classes" and name != "inconclusive",
-    )
+    knows_mix = reweighted and found.over not in ("classes", "pairs") and name != "inconclusive"
+    mix = reweighted.value - (reference or 0.0) if reweighted and knows_mix else None
     draft = Findings(
         name=monitor.name,
         task=monitor.task,
@@ -75,8 +73,8 @@ def verdict(
         scored_rows=Pair(whole.reference.scored, whole.current.scored),
         excluded=snapshot.excluded,
         metrics=snapshot.metrics,
-        change=terms and terms.change.estimate(),
-        split=terms and terms.split,
+        change=terms.change.estimate() if terms else None,
+        split=terms.split if terms else None,
         split_reason=found.reason,
         split_over=found.over,
         reweighted=reweighted,
@@ -86,7 +84,7 @@ def verdict(
         alignment=aligned.alignment,
         prevalence=forecast.prevalence,
         class_balance=forecast.class_balance,
-        features=tuple(_with_harm(feature, carriers, margin, knows_mix) for feature in shapes.features),
+        features=_with_harm(shapes.features, found.carriers or forecast.carriers, mix, margin),
         prediction=shapes.prediction,
         outcome=shapes.outcome,
         segments=segments.rows,
@@ -100,14 +98,16 @@ def verdict(
         remedies=options.options,
         weighting=recommendation.on_weighting(options, margin),
         exports=tuple(
-            filter(None, [forecast.request, recommendation.weighting_pays(options, margin) and options.weights])
-        ),  # type: ignore[arg-type]
+            filter(
+                None, [forecast.request, options.weights if recommendation.weighting_pays(options, margin) else None]
+            )
+        ),
         trend=snapshot.trend,
         story=UNWRITTEN,
         provenance=Provenance(
             code_version=version("likeforlike"),
             fingerprint=snapshot.fingerprint,
-            as_of=snapshot.job.as_of and monitor.localise(snapshot.job.as_of).isoformat(),
+            as_of=monitor.localise(snapshot.job.as_of).isoformat() if snapshot.job.as_of else None,
             sampled_rows=None
             if snapshot.drawn.is_complete
             else Pair(int((~sample.current).sum()), int(sample.current.sum())),
@@ -158,10 +158,17 @@ def _reweighted(name: str, found: Reweighting, forecast: Forecast) -> tuple[Esti
     return found.terms.reweighted.estimate(), None
 
 
-def _with_harm(feature: Distribution, carriers: dict[str, float], margin: float, knows_mix: bool) -> Distribution:
-    carried = carriers.get(feature.name, 0.0 if knows_mix else None)
-    return replace(
-        feature, mix_carried=carried, harmless=knows_mix and feature.moved and abs(carried or 0) < margin / 4
+def _with_harm(features: tuple[Distribution, ...], carriers: dict[str, float], mix: float | None, margin: float) -> tuple[Distribution, ...]:
+    """`mix` is None where it is not known well enough to clear any feature."""
+    if mix is None:
+        return tuple(replace(feature, mix_carried=carriers.get(feature.name)) for feature in features)
+    # Many small parts can add up to a large mix, and then none of them is harmless.
+    trifle = margin if abs(mix) < margin else min(margin, max(margin / 4, 0.15 * abs(mix)))
+    carried = [carriers.get(feature.name, 0.0) for feature in features]
+    explained = abs(mix - sum(carried)) < max(margin, abs(mix) / 2)
+    return tuple(
+        replace(feature, mix_carried=part, harmless=explained and feature.moved and abs(part) < trifle)
+        for feature, part in zip(features, carried, strict=True)
     )
 
 

@@ -58,7 +58,7 @@ def recoded(feature: Feature, sample: Sample, witness: Feature) -> Mismatch | No
 
 def _commonest(share: Floats, chosen: np.ndarray) -> Ints:
     order = np.argsort(-share, kind="stable")
-    return order[chosen[order]]
+    return np.asarray(order[chosen[order]])
 
 
 def _same_name(old: str, new: str, loosely: bool) -> bool:

@@ -118,7 +118,7 @@ def _permuted(sample: Sample, outcome: Feature, prediction: Feature) -> Mismatch
         k
         for k, taken in enumerate(now.argmax(axis=1))
         if taken != k and before[k].argmax() == k and counts[1][k].sum() >= 20 and now[k, k] < before[k, k] / 2
-        and abs(now[k, taken] - max(before[taken, taken], before[k, k])) < 0.15
+        and np.abs(now[k, taken] - before.diagonal()[[k, taken]]).min() < 0.15
     ]  # fmt: skip
     if len(traded) < 2 or set(traded) != set(now.argmax(axis=1)[traded]):
         return None

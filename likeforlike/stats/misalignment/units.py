@@ -130,13 +130,13 @@ def swapped(features: Sequence[Feature], sample: Sample, prediction: Feature | N
     noise = {feature: ks_noise(len(before), len(now), 0.001) for feature, (before, now) in parts.items()}
     moved = {feature: ks_distance(*parts[feature]) for feature in parts}
     relinked = {feature: abs(now - before) > 0.25 + 2 * noise[feature] for feature, (before, now) in links.items()}
-    suspects = [feature for feature in parts if moved[feature] > 0.3 + noise[feature] or relinked[feature]]
+    suspects = [feature for feature in parts if moved[feature] > 0.1 + noise[feature] or relinked[feature]]
     for first, second in combinations(suspects[:40], 2):
         crossed = [(first, second), (second, first)]
         alike = all(ks_distance(parts[a][1], parts[b][0]) < max(noise[a] + 0.02, moved[a] / 6) for a, b in crossed)
         follows = all(abs(links[a][1] - links[b][0]) < 0.05 + noise[a] for a, b in crossed)
         # Two alike features can trade places by really moving; then each keeps its own link to the prediction.
         kept = abs(links[first][0] - links[second][0]) > 0.2 and not relinked[first] and moved[first] < 0.9
-        if alike and not kept and (follows or min(moved[first], moved[second]) > 0.3):
+        if alike and not kept and (follows or min(moved[first], moved[second]) > 0.15):
             for a, b in crossed:
                 yield Mismatch(a.name, "swap", f"it now holds what {clip(b.name)} held, and the other way round")
