@@ -1,10 +1,12 @@
 import os
+import sys
 from functools import partial
 
 import logs
 import pytest
+import servers
 
-os.environ.update(DO_NOT_TRACK="1", PREFECT_SERVER_ANALYTICS_ENABLED="false")
+from likeforlike.flows.server import Address
 
 
 @pytest.fixture(autouse=True)
@@ -19,3 +21,43 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def diagnose(tmp_path):
     return partial(logs.diagnose, tmp_path)
+
+
+@pytest.fixture
+def inbox(monkeypatch):
+    server = servers.Inbox()
+    server.start()
+    monkeypatch.setenv("LIKEFORLIKE_SMTP_URL", server.url)
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def prefect_server(tmp_path_factory):
+    """One server, started as a user would start theirs."""
+    folder, port = tmp_path_factory.mktemp("prefect"), servers.free_port()
+    start = [
+        "env",
+        f"PREFECT_HOME={folder}",
+        sys.executable,
+        "-m",
+        "prefect",
+        "server",
+        "start",
+        "--port",
+        port,
+        "--no-ui",
+    ]
+    with servers.running(start, folder / "log"):
+        address = Address(f"http://127.0.0.1:{port}/api")
+        servers.until(address.answers)
+        yield address, folder
+
+
+@pytest.fixture
+def prefect(prefect_server, monkeypatch, tmp_path):
+    address, _ = prefect_server
+    monkeypatch.setenv("PREFECT_API_URL", address.api_url)
+    monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "prefect"))
+    with address.client() as client:
+        yield client

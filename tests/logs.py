@@ -56,7 +56,9 @@ def defects(rows, seed, prevalence=0.12):
     """A classifier whose class causes the features."""
     rng = np.random.default_rng(seed)
     y = (rng.random(rows) < prevalence).astype(int)
-    x = pd.DataFrame({"vibration": rng.normal(1.6 * y, 1), "heat": rng.normal(0.8 * y, 1), "hum": rng.normal(size=rows)})
+    x = pd.DataFrame(
+        {"vibration": rng.normal(1.6 * y, 1), "heat": rng.normal(0.8 * y, 1), "hum": rng.normal(size=rows)}
+    )
     return x.assign(p=sigmoid(np.log(0.12 / 0.88) + 1.6 * x.vibration + 0.8 * x.heat - 1.6), y=y)
 
 
@@ -76,7 +78,9 @@ def both(reference, current):
 
 def dated(reference, current, days=28):
     def spread(rows, start):
-        return rows.assign(at=pd.Timestamp(start) + pd.to_timedelta(np.arange(len(rows)) * days * 86400 // len(rows), "s"))
+        return rows.assign(
+            at=pd.Timestamp(start) + pd.to_timedelta(np.arange(len(rows)) * days * 86400 // len(rows), "s")
+        )
 
     return pd.concat(map(spread, (reference, current), STARTS.values()), ignore_index=True)
 

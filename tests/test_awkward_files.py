@@ -54,7 +54,9 @@ def clean(tmp_path_factory):
 
 def from_text(folder, text, name="log.csv", source=None, **settings):
     (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return likeforlike.diagnose(write_monitor(folder, {"path": name, **(source or {})}, **{"is_dated": True, **settings}))
+    return likeforlike.diagnose(
+        write_monitor(folder, {"path": name, **(source or {})}, **{"is_dated": True, **settings})
+    )
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -64,7 +66,9 @@ def test_a_csv_however_it_is_saved(tmp_path, clean, form):
 
 def test_every_other_way_in(tmp_path, clean):
     assert figures(from_text(tmp_path, gzip.compress(CSV.encode()), "log.csv.gz")) == clean
-    assert figures(from_text(tmp_path, LOG.to_json(orient="records", lines=True, date_format="iso"), "log.jsonl")) == clean
+    assert (
+        figures(from_text(tmp_path, LOG.to_json(orient="records", lines=True, date_format="iso"), "log.jsonl")) == clean
+    )
     assert figures(from_text(tmp_path, LOG.to_parquet(), "it's [1].parquet")) == clean
     assert figures(from_text(tmp_path, CSV, source={"query": "select * from log where y > 0; -- all"})) == clean
     (tmp_path / "parts").mkdir()
@@ -72,7 +76,9 @@ def test_every_other_way_in(tmp_path, clean):
     LOG[250:].iloc[:, ::-1].to_csv(tmp_path / "parts/b.csv", index=False, sep=";")
     assert figures(likeforlike.diagnose(write_monitor(tmp_path, "parts/*.csv", is_dated=True))) == clean
     for frame in (pd.DataFrame, pl.from_pandas):
-        found = likeforlike.compare(frame(LOG[:300]), frame(LOG[300:]), task="regression", outcome="y", prediction="p", time="at")
+        found = likeforlike.compare(
+            frame(LOG[:300]), frame(LOG[300:]), task="regression", outcome="y", prediction="p", time="at"
+        )
         assert figures(found) == clean
 
 
@@ -83,7 +89,10 @@ def test_views_and_queries_read_a_database_and_never_write_it(tmp_path, clean):
         connection.execute("create schema ml; create view ml.scored as from main.predictions")
     stored = path.read_bytes()
     for source in ({"table": "ml.scored"}, {"query": "with log as (from predictions) select * from log"}):
-        assert figures(likeforlike.diagnose(write_monitor(tmp_path, {"path": path.name, **source}, is_dated=True))) == clean
+        assert (
+            figures(likeforlike.diagnose(write_monitor(tmp_path, {"path": path.name, **source}, is_dated=True)))
+            == clean
+        )
     for query in ("delete from predictions", "select 1; drop table predictions", f"copy (select 1) to '{path}'"):
         with pytest.raises(likeforlike.SettingsError, match="one select statement"):
             likeforlike.diagnose(write_monitor(tmp_path, {"path": path.name, "query": query}, is_dated=True))
@@ -96,7 +105,11 @@ def test_a_decimal_after_fifty_thousand_whole_numbers(tmp_path):
 
 
 def test_codes_are_kept_as_written(tmp_path):
-    log = LOG.assign(zip=np.resize(["007", "07", "7"], 600), country=np.resize(["NA", "ZA"], 600), app=np.resize(["1.1", "1.10"], 600))
+    log = LOG.assign(
+        zip=np.resize(["007", "07", "7"], 600),
+        country=np.resize(["NA", "ZA"], 600),
+        app=np.resize(["1.1", "1.10"], 600),
+    )
     log["traffic"] = log.traffic.astype(object).mask(log.index % 10 == 0, "NA")
     found = from_text(tmp_path, log.to_csv(index=False))
     labels = {name: sorted(part.label for part in feature(found, name).bins) for name in ("zip", "country", "app")}
@@ -105,7 +118,9 @@ def test_codes_are_kept_as_written(tmp_path):
 
 
 def test_a_bad_cell_in_a_feature_is_named_and_costs_no_row(tmp_path):
-    found = from_text(tmp_path, LOG.assign(traffic=LOG.traffic.astype(object).mask(LOG.index == 5, "#REF!")).to_csv(index=False))
+    found = from_text(
+        tmp_path, LOG.assign(traffic=LOG.traffic.astype(object).mask(LOG.index == 5, "#REF!")).to_csv(index=False)
+    )
     assert "traffic: 1 cell could not be read as a number, the first on line 7" in found.alignment.cautions[0]
     assert found.scored_rows.reference == 300
 
@@ -120,7 +135,9 @@ def test_what_is_ambiguous_is_refused_and_a_setting_settles_it(tmp_path):
     with pytest.raises(likeforlike.DataError, match=r"'y' holds '1,250' on line 2.*source\.decimal"):
         from_text(tmp_path, numbers, is_dated=False)
     for mark, error in ((",", 1.5), (".", 2499)):
-        assert from_text(tmp_path, numbers, source={"decimal": mark}, is_dated=False).metrics["mae"].current == approx(error)
+        assert from_text(tmp_path, numbers, source={"decimal": mark}, is_dated=False).metrics["mae"].current == approx(
+            error
+        )
 
 
 @pytest.mark.parametrize(
@@ -188,7 +205,9 @@ def test_a_mistake_in_the_monitor_file_names_its_fix(diagnose, settings, message
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_monitor_file_as_people_type_it(tmp_path, clean, encoding):
-    path = write(tmp_path, LOG, name="modèle", task="Regression", metric="MAE", tolerance="5%", columns={"segments": " Depot"})
+    path = write(
+        tmp_path, LOG, name="modèle", task="Regression", metric="MAE", tolerance="5%", columns={"segments": " Depot"}
+    )
     path.write_text(path.read_text().replace("2026-01-01", '"2026-01-01"'), encoding=encoding, newline="\r\n")
     found = likeforlike.diagnose(path)
     assert (found.name, figures(found)) == ("modèle", clean)
@@ -203,7 +222,9 @@ PAST_LIMITS = {
     "100,000": (lambda: SMALL.assign(note=["x" * 100_001] + ["x"] * 59), {}),
     "500 classes": (lambda: both(deliveries(3000, 1), deliveries(3000, 2)), {"task": "multiclass"}),
     "1,000,000": (
-        lambda: pd.DataFrame({"period": np.resize(["reference", "current"], 1_000_002), "y": 1, "p": 1}).assign(code=lambda x: "c" + x.index.astype(str)),
+        lambda: pd.DataFrame({"period": np.resize(["reference", "current"], 1_000_002), "y": 1, "p": 1}).assign(
+            code=lambda x: "c" + x.index.astype(str)
+        ),
         {"columns": {"segments": ["code"]}},
     ),
 }
@@ -215,7 +236,15 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(tmp_path, limit, suffi
     make, settings = PAST_LIMITS[limit]
     getattr(make(), f"to_{suffix}")(tmp_path / f"log.{suffix}", index=False)
     done = subprocess.run(
-        [sys.executable, "-m", "likeforlike", "diagnose", write_monitor(tmp_path, f"log.{suffix}", **settings), "--out", tmp_path],
+        [
+            sys.executable,
+            "-m",
+            "likeforlike",
+            "diagnose",
+            write_monitor(tmp_path, f"log.{suffix}", **settings),
+            "--out",
+            tmp_path,
+        ],
         capture_output=True,
         text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30)),

@@ -28,7 +28,9 @@ def mae(log, period="current"):
 def test_null_and_constant_features(diagnose):
     found = diagnose(plain().assign(empty=np.nan, none=None, same=7, word="x"))
     assert found.split is not None
-    assert [(feature(found, name).psi, feature(found, name).reason) for name in ("empty", "none")] == [(None, "no values in either period")] * 2
+    assert [(feature(found, name).psi, feature(found, name).reason) for name in ("empty", "none")] == [
+        (None, "no values in either period")
+    ] * 2
     assert [(feature(found, name).psi, feature(found, name).moved) for name in ("same", "word")] == [(0, False)] * 2
 
 
@@ -50,15 +52,23 @@ def test_more_nulls_are_a_shift_and_drop_no_row(diagnose):
 def test_nan_and_infinity_are_counted_apart_from_nulls(tmp_path):
     log = plain().assign(w=1.0).reset_index(names="n")  # noqa: F841
     spoilt = "case n - {start} when 0 then null when 1 then 'nan' when 2 then 'inf' when 3 then '-inf' else {name} end::double as {name}"
-    changes = [spoilt.format(name=name, start=ROWS + 10 * place) for place, name in enumerate(["y", "p", "w", "traffic"])]
-    duckdb.sql(f"select * exclude n replace ({', '.join(changes)}) from log").write_parquet(str(tmp_path / "log.parquet"))
+    changes = [
+        spoilt.format(name=name, start=ROWS + 10 * place) for place, name in enumerate(["y", "p", "w", "traffic"])
+    ]
+    duckdb.sql(f"select * exclude n replace ({', '.join(changes)}) from log").write_parquet(
+        str(tmp_path / "log.parquet")
+    )
     found = likeforlike.diagnose(write_monitor(tmp_path, columns={"weight": "w"}))
     assert {row.reason: row.rows.current for row in found.excluded} == {
-        f"{role} {fault}": rows for role in ("outcome", "prediction", "weight") for fault, rows in (("missing", 1), ("NaN or infinite", 3))
+        f"{role} {fault}": rows
+        for role in ("outcome", "prediction", "weight")
+        for fault, rows in (("missing", 1), ("NaN or infinite", 3))
     }
     assert (found.rows.current, found.scored_rows.current) == (ROWS, ROWS - 12)
     assert (feature(found, "traffic").missing.current, feature(found, "traffic").non_finite.current) == (0.001, 0.003)
-    assert found.metrics["mae"].current == approx(mae(log.drop([ROWS + 10 * k + j for k in range(3) for j in range(4)])))
+    assert found.metrics["mae"].current == approx(
+        mae(log.drop([ROWS + 10 * k + j for k in range(3) for j in range(4)]))
+    )
 
 
 @pytest.mark.parametrize("column", ["weight", "exposure"])
@@ -88,7 +98,10 @@ def test_binary_outcomes_however_they_are_stored(tmp_path, stored, settings):
     log["y"] = log.y.where(log.index % 30 > 0)
     duckdb.sql(f"select * replace ({stored} as y) from log").write_parquet(str(tmp_path / "log.parquet"))
     found = likeforlike.diagnose(write_monitor(tmp_path, task="binary", **settings))
-    assert (found.scored_rows.current, found.metrics["brier"].current) == (290, approx(((log.y - log.p) ** 2)[300:].mean()))
+    assert (found.scored_rows.current, found.metrics["brier"].current) == (
+        290,
+        approx(((log.y - log.p) ** 2)[300:].mean()),
+    )
 
 
 def test_one_class_leaves_auc_undefined_and_losses_defined(diagnose):
@@ -99,7 +112,10 @@ def test_one_class_leaves_auc_undefined_and_losses_defined(diagnose):
     assert (plus.metric.current, "only one class" in plus.metric.reason) == (None, True)
     log.loc[ROWS:, "y"] = 0
     metrics = diagnose(log, task="binary", metric="auc").to_dict()["metrics"]
-    assert (metrics["auc"]["current"], metrics["auc"]["reason"]) == (None, "in the current period, only one class occurs")
+    assert (metrics["auc"]["current"], metrics["auc"]["reason"]) == (
+        None,
+        "in the current period, only one class occurs",
+    )
     assert metrics["brier"]["current"] == approx((log.p[ROWS:] ** 2).mean())
 
 
@@ -114,26 +130,40 @@ def test_certain_probabilities_give_a_finite_log_loss(diagnose):
     log = both(churn(100, 1), churn(100, 2))
     log.loc[[100, 101], ["y", "p"]] = [[1, 0.0], [0, 1.0]]
     found = diagnose(log, task="binary")
-    assert found.metrics["log_loss"].current == approx(-np.log(np.where(log.y, log.p, 1 - log.p)[100:].clip(1e-15)).mean())
+    assert found.metrics["log_loss"].current == approx(
+        -np.log(np.where(log.y, log.p, 1 - log.p)[100:].clip(1e-15)).mean()
+    )
     assert "clipped to at least 1e-15" in render.html(found)
 
 
 def test_new_vanished_and_rare_levels(diagnose):
     log = both(deliveries(8000, 1), deliveries(8000, 2))
     log["street"] = np.where(log.index % 3, "high", "s" + (log.index // 6).astype(str))
-    log["van"] = np.where(log.index % 5, "old", np.where(log.index < 8000, "vanished", "old2" + (log.index // 10).astype(str)))
+    log["van"] = np.where(
+        log.index % 5, "old", np.where(log.index < 8000, "vanished", "old2" + (log.index // 10).astype(str))
+    )
     log.loc[(log.index >= 8000) & (log.index % 25 == 0), "depot"] = "ripon"
     found = diagnose(log, columns={"segments": ["street", "van"]}, tolerance=0.2)
     assert found.verdict == "stable"
-    assert [gap.description for gap in found.overlap.gaps] == ["van is a rare level", "depot = ripon"][: len(found.overlap.gaps)]
+    assert [gap.description for gap in found.overlap.gaps] == ["van is a rare level", "depot = ripon"][
+        : len(found.overlap.gaps)
+    ]
     assert [row.value for row in found.segments if row.column == "street"] == ["high", "(rare levels)"]
     assert all(np.isfinite(each.psi) and len(each.bins) <= 12 for each in found.features)
 
 
 def test_identifiers_are_set_aside_by_name(diagnose):
     log = plain()
-    found = diagnose(log.assign(row=log.index, note=[f"note {n}" for n in log.index], shuffled=np.random.default_rng(0).permutation(2000)))
-    assert [column.name for column in found.alignment.set_aside if "identifier" in column.reason] == ["row", "note", "shuffled"]
+    found = diagnose(
+        log.assign(
+            row=log.index, note=[f"note {n}" for n in log.index], shuffled=np.random.default_rng(0).permutation(2000)
+        )
+    )
+    assert [column.name for column in found.alignment.set_aside if "identifier" in column.reason] == [
+        "row",
+        "note",
+        "shuffled",
+    ]
     assert found.overlap.unsupported_share == 0
 
 
@@ -143,7 +173,10 @@ def test_a_long_tail_and_a_wild_value_leave_the_bins_readable(diagnose):
     log.loc[1500, "distance"] *= 10_000
     found = diagnose(log)
     assert not found.alignment.blocking
-    assert (feature(found, "claims").bins[0].label, feature(found, "claims").bins[0].share.current) == ("≤ 0", approx(6 / 7, abs=0.002))
+    assert (feature(found, "claims").bins[0].label, feature(found, "claims").bins[0].share.current) == (
+        "≤ 0",
+        approx(6 / 7, abs=0.002),
+    )
     assert [part.share.current for part in feature(found, "distance").bins] == approx([0.1] * 10, abs=0.04)
 
 
@@ -157,7 +190,10 @@ def test_every_column_type(tmp_path):
         )
     found = likeforlike.diagnose(write_monitor(tmp_path, "log.duckdb"))
     for twin, original in {"money": "distance", "huge": "parcels", "choice": "depot", "key": "depot"}.items():
-        assert (feature(found, twin).kind, feature(found, twin).psi) == (feature(found, original).kind, approx(feature(found, original).psi))
+        assert (feature(found, twin).kind, feature(found, twin).psi) == (
+            feature(found, original).kind,
+            approx(feature(found, original).psi),
+        )
     assert [column.name for column in found.alignment.set_aside] == ["list", "struct", "bytes", "day", "lookup"]
     assert found.metrics["mae"].current == approx(mae(plain()))
 
@@ -173,7 +209,10 @@ def test_every_column_type(tmp_path):
 def test_any_column_name_works(diagnose, names):
     log = plain()
     expected = diagnose(log, columns={"segments": ["service"]})
-    renamed = diagnose(log.set_axis([*names, "period"], axis=1), columns={"segments": names[:1], "prediction": names[5], "outcome": names[6]})
+    renamed = diagnose(
+        log.set_axis([*names, "period"], axis=1),
+        columns={"segments": names[:1], "prediction": names[5], "outcome": names[6]},
+    )
     assert renamed.split == expected.split
 
 
@@ -184,12 +223,20 @@ def test_periods_that_share_rows_are_refused_with_the_count(diagnose):
 
 def test_a_filter_that_both_periods_share_leaves_its_column_a_feature(diagnose):
     periods = {name: {"where": f"parcels > 5 and period = '{name}'"} for name in ("reference", "current")}
-    assert [each.name for each in diagnose(plain(), **periods).features] == ["service", "depot", "distance", "parcels", "traffic"]
+    assert [each.name for each in diagnose(plain(), **periods).features] == [
+        "service",
+        "depot",
+        "distance",
+        "parcels",
+        "traffic",
+    ]
 
 
 def test_an_empty_period_says_what_was_asked_and_what_there_is(diagnose):
     with pytest.raises(likeforlike.DataError, match=r"2027-01-01 to 2027-01-31.*from 2026-01-01 to 2026-03-28"):
-        diagnose(dated(deliveries(100, 1), deliveries(100, 2)), current={"start": date(2027, 1, 1), "end": date(2027, 2, 1)})
+        diagnose(
+            dated(deliveries(100, 1), deliveries(100, 2)), current={"start": date(2027, 1, 1), "end": date(2027, 2, 1)}
+        )
 
 
 @pytest.mark.parametrize("host", ["UTC", "Asia/Tokyo"])
@@ -219,4 +266,8 @@ def test_rare_levels_and_ids_appear_nowhere(diagnose):
     for rows in (log, log.assign(y=log.y.where(log.index < ROWS))):
         found = diagnose(rows, columns={"segments": ["driver"], "id": "id"})
         everything = render.html(found) + json.dumps(found.to_dict())
-        assert ("Private Person" in everything, "ID-" in everything, "(rare levels)" in everything) == (False, False, True)
+        assert ("Private Person" in everything, "ID-" in everything, "(rare levels)" in everything) == (
+            False,
+            False,
+            True,
+        )

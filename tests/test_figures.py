@@ -103,4 +103,7 @@ def test_distances_and_auc_agree_with_scipy_at_any_size(diagnose, rows, close):
     assert feature(found, "usage").jensen_shannon == approx(jensenshannon(old, new, base=2), abs=close)
     assert feature(found, "usage").psi_noise == approx(2 / rows * stats.chi2.ppf(0.95, 9))
     shares = [frame.plan.value_counts().sort_index() for frame in (before, now)]
-    assert (feature(found, "plan").ks, feature(found, "plan").jensen_shannon) == (None, approx(jensenshannon(*shares, base=2)))
+    assert (feature(found, "plan").ks, feature(found, "plan").jensen_shannon) == (
+        None,
+        approx(jensenshannon(*shares, base=2)),
+    )

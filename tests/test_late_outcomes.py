@@ -39,14 +39,18 @@ def test_scores_that_are_no_mixture_of_the_classes_are_said_not_to_be(diagnose):
 
 @pytest.mark.parametrize(("delay", "verdict"), [(3.0, "relationship"), (0.0, "stable")])
 def test_the_labelling_loop_ends_in_a_verdict(tmp_path, delay, verdict):
-    log = dated(deliveries(20_000, 1), deliveries(20_000, 2, delay=lambda x: delay)).assign(id=lambda x: "=" + x.index.astype(str))
+    log = dated(deliveries(20_000, 1), deliveries(20_000, 2, delay=lambda x: delay)).assign(
+        id=lambda x: "=" + x.index.astype(str)
+    )
     log.assign(y=log.y.where(log.index < 20_000)).to_parquet(tmp_path / "log.parquet")
     settings = {"columns": {"id": "id"}, "is_dated": True, "tolerance": 0.1}
     assert main(["diagnose", str(write_monitor(tmp_path, **settings)), "--out", str(tmp_path), "--format", "json"]) == 0
     request = pd.read_csv(tmp_path / "to_label.csv")
     spread = (log.y - log.p).abs()[:20_000]
-    assert 0.5 < len(request) / (3.42 * spread.std() / (0.1 * spread.mean())) ** 2 < 1.2
-    request.assign(y=log.set_index("id").y[request.id.str.lstrip("'")].to_numpy()).to_csv(tmp_path / "to_label.csv", index=False)
+    assert 0.5 < len(request) / (3.86 * spread.std() / (0.1 * spread.mean())) ** 2 < 1.2
+    request.assign(y=log.set_index("id").y[request.id.str.lstrip("'")].to_numpy()).to_csv(
+        tmp_path / "to_label.csv", index=False
+    )
 
     # A second request does not overwrite the labels.
     main(["diagnose", str(tmp_path / "monitor.toml"), "--out", str(tmp_path), "--format", "json"])
@@ -81,7 +85,9 @@ def test_outcomes_that_have_yet_to_happen_do_not_look_like_an_improvement(diagno
     if verdict == "stable":
         assert (found.scored_rows.current, found.outlook.rows) == (45 * 300 + 1, 30 * 300 - 1)
         latest = log[log["at"] > TODAY - pd.Timedelta(days=30)]
-        assert found.outlook.expected.value == approx(-np.log(np.where(latest.y, latest.p, 1 - latest.p)).mean(), rel=0.04)
+        assert found.outlook.expected.value == approx(
+            -np.log(np.where(latest.y, latest.p, 1 - latest.p)).mean(), rel=0.04
+        )
 
 
 def test_as_of_sees_only_what_was_known_then(tmp_path):
@@ -105,7 +111,9 @@ def test_as_of_sees_only_what_was_known_then(tmp_path):
 def test_an_id_with_two_outcomes_is_refused(tmp_path):
     dated(churn(50, 1), churn(50, 2)).drop(columns="y").reset_index(names="id").to_parquet(tmp_path / "log.parquet")
     (tmp_path / "outcomes.csv").write_text("id,y\n1,0\n1,1\n2,1\n")
-    monitor = write_monitor(tmp_path, task="binary", columns={"id": "id", "time": "at"}, outcomes={"path": "outcomes.csv"}, **BY_DATE)
+    monitor = write_monitor(
+        tmp_path, task="binary", columns={"id": "id", "time": "at"}, outcomes={"path": "outcomes.csv"}, **BY_DATE
+    )
     with pytest.raises(likeforlike.DataError, match="different outcomes for each of 1 id"):
         likeforlike.diagnose(monitor)
 
@@ -116,5 +124,7 @@ def test_uneven_coverage_says_what_would_reverse_the_verdict(diagnose):
     found = diagnose(both(before, now.assign(y=now.y.mask(hidden))), columns={"segments": ["depot"]}, tolerance=0.1)
     assert (found.verdict, found.coverage.uneven) == ("stable", True)
     assert "depot = york" in found.coverage.statement
-    tipped = diagnose(both(before, now.assign(y=now.y.mask(hidden, now.p + found.coverage.tipping_point))), tolerance=0.1)
+    tipped = diagnose(
+        both(before, now.assign(y=now.y.mask(hidden, now.p + found.coverage.tipping_point))), tolerance=0.1
+    )
     assert tipped.split.within.value == approx(tipped.margin, rel=0.1)

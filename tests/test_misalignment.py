@@ -67,7 +67,9 @@ def test_an_undeclared_change_to_a_classifier_is_named(diagnose, case):
 
 def test_classes_that_traded_labels(diagnose):
     now = species(ROWS, 2).replace({"y": {"cat": "dog", "dog": "cat"}})
-    assert named(diagnose(both(species(ROWS, 1), now)[["ears", "tail", "y", "p", "period"]], task="multiclass")) == ["y"]
+    assert named(diagnose(both(species(ROWS, 1), now)[["ears", "tail", "y", "p", "period"]], task="multiclass")) == [
+        "y"
+    ]
 
 
 REAL_CHANGE = {
@@ -90,7 +92,10 @@ def test_real_change_is_not_a_change_of_definition(diagnose, case):
 
 def test_declared_definitions_must_agree(diagnose):
     def declaring(before, now):
-        periods = {name: BY_LABEL[name] | {"definitions": meanings} for name, meanings in zip(BY_LABEL, (before, now), strict=True)}
+        periods = {
+            name: BY_LABEL[name] | {"definitions": meanings}
+            for name, meanings in zip(BY_LABEL, (before, now), strict=True)
+        }
         return diagnose(both(deliveries(300, 1), deliveries(300, 2)), **periods)
 
     assert named(declaring({"horizon": "90d", "outcome": "Net"}, {"horizon": "30d", "outcome": "net "})) == ["horizon"]

@@ -32,7 +32,11 @@ def logs(draw):
         n = draw(st.integers(30, 400))
         x = pd.DataFrame({f"x{k}": SHAPES[shape](rng, n, shift) for k, shape in enumerate(shapes)}, index=range(n))
         p = rng.uniform(0.05, 0.95, n)
-        y = {"regression": rng.gamma(2, p), "binary": rng.random(n) < p, "multiclass": (3 * rng.beta(4 * p, 2)).astype(int)}[task]
+        y = {
+            "regression": rng.gamma(2, p),
+            "binary": rng.random(n) < p,
+            "multiclass": (3 * rng.beta(4 * p, 2)).astype(int),
+        }[task]
         periods.append(x.assign(y=y, p=(3 * p).astype(int) if task == "multiclass" else p))
     metric = draw(st.sampled_from([name for name in METRICS[task] if (task, name) != ("multiclass", "log_loss")]))
     return *periods, {"task": task, "metric": metric, "outcome": "y", "prediction": "p", "segments": list(x)[:1]}
@@ -58,7 +62,9 @@ def test_the_split_sums_to_the_change_and_swapping_the_periods_negates_it(case):
     for each in (found, swapped):
         strict(each)
         if each.split:
-            assert each.split.mix.value + each.split.within.value + each.split.unsupported.value == approx(change(each), abs=1e-12)
+            assert each.split.mix.value + each.split.within.value + each.split.unsupported.value == approx(
+                change(each), abs=1e-12
+            )
 
 
 @QUICK
@@ -67,8 +73,14 @@ def test_row_order_and_column_names_do_not_matter(case):
     before, now, keywords = case
     names = {name: f'"{9 - place} {name}' for place, name in enumerate(before)}
     found = likeforlike.compare(before, now, **keywords)
-    keywords |= {"outcome": names["y"], "prediction": names["p"], "segments": [names[name] for name in keywords["segments"]]}
-    other = likeforlike.compare(*(rows.sample(frac=1, random_state=1).rename(columns=names) for rows in (before, now)), **keywords)
+    keywords |= {
+        "outcome": names["y"],
+        "prediction": names["p"],
+        "segments": [names[name] for name in keywords["segments"]],
+    }
+    other = likeforlike.compare(
+        *(rows.sample(frac=1, random_state=1).rename(columns=names) for rows in (before, now)), **keywords
+    )
     assert (other.verdict, change(other)) == (found.verdict, approx(change(found)))
     assert not found.split or vars(other.split.within) == approx(vars(found.split.within), abs=1e-12)
 

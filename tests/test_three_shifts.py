@@ -44,9 +44,12 @@ def test_distances_of_the_exact_densities():
 
 
 def test_sampled_figures_fall_in_their_ranges():
+    """Each range holds the mean of 25 seeds 19 times in 20."""
     right, wrong, drift = experiments.detectors().values()
     refit, size, prior = experiments.refits(), experiments.effective_sizes(), experiments.label_shift()["label shift"]
-    assert [right[name] for name in ("KS", "domain AUC", "PSI")] == [wrong[name] for name in ("KS", "domain AUC", "PSI")]
+    assert [right[name] for name in ("KS", "domain AUC", "PSI")] == [
+        wrong[name] for name in ("KS", "domain AUC", "PSI")
+    ]
     assert refit["concept drift"]["plain refit"] == refit["concept drift"]["weighted refit"]
     ranges = [
         (wrong["KS"], 0.550, 0.573), (wrong["domain AUC"], 0.850, 0.860), (wrong["PSI"], 1.99, 2.15),
@@ -61,7 +64,7 @@ def test_sampled_figures_fall_in_their_ranges():
 
 def test_one_command_prints_the_tables(capsys):
     assert main(["simulate", "--tables"]) == 0
-    assert all(figure in capsys.readouterr().out for figure in ["77.88"])
+    assert "77.88" in capsys.readouterr().out
 
 
 @pytest.fixture
@@ -104,7 +107,9 @@ def test_label_shift(simulated):
     assert hidden.class_balance.threshold_gain.value == approx(truth["accuracy_gained"], abs=0.01)
 
 
-@pytest.mark.parametrize("options", [("--shift", "3"), ("--shift", "0", "--sd", "1.4143"), ("--shift", "0.5", "--sd", "2")])
+@pytest.mark.parametrize(
+    "options", [("--shift", "3"), ("--shift", "0", "--sd", "1.4143"), ("--shift", "0.5", "--sd", "2")]
+)
 def test_kish_is_withheld_where_it_flatters(simulated, options):
     found, _ = simulated(*options)
     assert (found.overlap.kish_share, bool(found.overlap.kish_reason)) == (None, True)

@@ -52,7 +52,7 @@ def test_features_are_ranked_by_harm_and_the_segment_table_is_explained(diagnose
     assert (feature(found, "traffic").harmless, feature(found, "distance").harmless) == (True, False)
     assert "would have blamed the model" in found.story.segments
     assert "distance moved inside" in found.story.segments
-    assert all(row.after < row.before / 3 for row in found.overlap.balance[:2])
+    assert next(row.after / row.before for row in found.overlap.balance if row.name == "distance") < 0.15
 
 
 def test_the_slice_that_broke_is_named(diagnose):
@@ -130,7 +130,9 @@ def test_label_shift_does_not_blame_the_model(diagnose, now, metric, verdict):
     assert {test.shift: test.result for test in found.shifts}["Label shift"] == "supported"
 
 
-@pytest.mark.parametrize(("change", "verdict"), [({"usage": 0.7}, "population"), ({"change": lambda x: 1.0}, "relationship")])
+@pytest.mark.parametrize(
+    ("change", "verdict"), [({"usage": 0.7}, "population"), ({"change": lambda x: 1.0}, "relationship")]
+)
 def test_a_new_prevalence_alone_is_not_label_shift(diagnose, change, verdict):
     found = diagnose(both(churn(ROWS, 1), churn(ROWS, 2, **change)), task="binary")
     assert found.prevalence.current > found.prevalence.reference + 0.1
@@ -173,12 +175,19 @@ def test_clustered_rows_widen_the_interval(diagnose):
     log = both(deliveries(4000, 1), deliveries(4000, 2)).assign(driver=np.arange(8000) // 40)
     log["y"] += np.random.default_rng(0).normal(0, 5, 200)[log.driver]
     plain, clustered = diagnose(log.drop(columns="driver")), diagnose(log, columns={"cluster": "driver"})
-    assert clustered.split.within.high - clustered.split.within.low > 3 * (plain.split.within.high - plain.split.within.low)
+    assert clustered.split.within.high - clustered.split.within.low > 3 * (
+        plain.split.within.high - plain.split.within.low
+    )
 
 
 SCORERS = {
     "auc": (churn, {"usage": 0.5}, {"change": lambda x: -0.4 * x.usage}, lambda x: sk.roc_auc_score(x.y, x.p)),
-    "precision": (churn, {"usage": 0.5}, {"change": lambda x: -0.4 * x.usage}, lambda x: sk.precision_score(x.y, x.p >= 0.5)),
+    "precision": (
+        churn,
+        {"usage": 0.5},
+        {"change": lambda x: -0.4 * x.usage},
+        lambda x: sk.precision_score(x.y, x.p >= 0.5),
+    ),
     "rmse": (deliveries, {"express": 0.5}, {"delay": slower}, lambda x: sk.root_mean_squared_error(x.y, x.p)),
 }
 
@@ -190,7 +199,12 @@ def test_intervals_hold_their_level_for_metrics_that_are_not_means(metric):
     task, runs = "regression" if metric == "rmse" else "binary", 40
     withins = [
         likeforlike.compare(
-            draw(1500, 2 * seed + 1), draw(1500, 2 * seed + 2, **shift, **fault), task=task, outcome="y", prediction="p", metric=metric
+            draw(1500, 2 * seed + 1),
+            draw(1500, 2 * seed + 2, **shift, **fault),
+            task=task,
+            outcome="y",
+            prediction="p",
+            metric=metric,
         ).split.within
         for seed in range(runs)
     ]
@@ -210,6 +224,10 @@ def flat(value):
 def test_row_order_and_thread_count_change_nothing(diagnose, monkeypatch, rows):
     log = dated(deliveries(rows, 1), deliveries(rows, 2, express=0.5, delay=slower))
     first, connect = diagnose(log, columns=SEGMENTS).to_dict(), duckdb.connect
-    monkeypatch.setattr(database.duckdb, "connect", lambda *path, config=None: connect(*path, config={**(config or {}), "threads": 5}))
+    monkeypatch.setattr(
+        database.duckdb, "connect", lambda *path, config=None: connect(*path, config={**(config or {}), "threads": 5})
+    )
     second = diagnose(log.sample(frac=1, random_state=0), columns=SEGMENTS).to_dict()
-    assert flat(second) == [approx(leaf, rel=1e-10, abs=1e-13) if isinstance(leaf, float) else leaf for leaf in flat(first)]
+    assert flat(second) == [
+        approx(leaf, rel=1e-10, abs=1e-13) if isinstance(leaf, float) else leaf for leaf in flat(first)
+    ]

@@ -17,7 +17,9 @@ def segments(**rows_and_loss):
 
 def screened(rows, prevalence, sensitivity, specificity):
     ill, well = rows * prevalence, rows * (1 - prevalence)
-    counts = np.round([ill * sensitivity, ill * (1 - sensitivity), well * (1 - specificity), well * specificity]).astype(int)
+    counts = np.round(
+        [ill * sensitivity, ill * (1 - sensitivity), well * (1 - specificity), well * specificity]
+    ).astype(int)
     return pd.DataFrame({"y": np.repeat([1, 1, 0, 0], counts), "p": np.repeat([1, 0, 1, 0], counts)})
 
 
@@ -40,9 +42,9 @@ def test_a_change_of_mix_alone_is_population(diagnose, losses, before, after, sc
     assert found.split.mix.value == approx(scores[1] - scores[0])
     assert found.split.within.value == approx(0, abs=1e-9)
     assert found.segment_splits[0].mix == approx(scores[1] - scores[0])
-    assert [(row.metric.reference, row.metric.current) for row in sorted(found.segments, key=lambda row: row.value)] == [
-        approx((loss, loss)) for loss in losses
-    ]
+    assert [
+        (row.metric.reference, row.metric.current) for row in sorted(found.segments, key=lambda row: row.value)
+    ] == [approx((loss, loss)) for loss in losses]
     weights = sorted(new / old for old, new in zip(before, after, strict=True))
     assert [found.overlap.smallest_weight, found.overlap.largest_weight] == approx(weights)
 

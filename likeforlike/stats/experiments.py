@@ -11,7 +11,7 @@ from likeforlike.stats.generator import Classes, Concept, Domain, Line
 from likeforlike.stats.metrics import area_under_curve
 from likeforlike.stats.regression import least_squares, logistic
 
-SEEDS, DETECTOR_ROWS, REFIT_ROWS = 25, 400, 3_200
+SEEDS, DETECTOR_ROWS, REFIT_ROWS = 200, 400, 3_200
 BEFORE, AFTER = Domain(), Domain(1.5)
 RIGHT, WRONG, DRIFTED = Concept(), Concept(c=0.6), Concept(b=3.8)
 Table = dict[str, dict[str, float | None]]

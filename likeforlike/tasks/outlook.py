@@ -22,7 +22,7 @@ from likeforlike.tasks.reweighting import Comparison
 from likeforlike.tasks.snapshot import EPOCH, Snapshot
 
 WORTH_A_FORECAST = 0.1  # the share of today's rows that must lack an outcome
-POWER = 0.8
+POWER = 0.9
 MIN_LABELS = 100
 
 
@@ -76,7 +76,7 @@ def outlook(snapshot: Snapshot, aligned: Aligned) -> Forecast:
 
 
 def _labels_needed(comparison: Comparison, expected: Figure | None, margin: float) -> int:
-    """The rows to label so that a change of one margin shows, four times in five, at the level that blame needs."""
+    """The rows to label so that a change of one margin shows, nine times in ten, at the level that blame needs."""
     sample, balance = comparison.sample, comparison.adjustment.balance
     weight = balance.cell_weight if balance and expected else sample.weight * ~sample.current
     loss = comparison.scores.linear(weight)

@@ -158,7 +158,9 @@ def _reweighted(name: str, found: Reweighting, forecast: Forecast) -> tuple[Esti
     return found.terms.reweighted.estimate(), None
 
 
-def _with_harm(features: tuple[Distribution, ...], carriers: dict[str, float], mix: float | None, margin: float) -> tuple[Distribution, ...]:
+def _with_harm(
+    features: tuple[Distribution, ...], carriers: dict[str, float], mix: float | None, margin: float
+) -> tuple[Distribution, ...]:
     """`mix` is None where it is not known well enough to clear any feature."""
     if mix is None:
         return tuple(replace(feature, mix_carried=carriers.get(feature.name)) for feature in features)

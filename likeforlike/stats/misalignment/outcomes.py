@@ -140,16 +140,11 @@ def _still_arriving(outcome: Feature, sample: Sample, task: str) -> Mismatch | N
     delays = [finite(sample.delay[period]) for period in (before, now)]
     link = correlation(sample.delay[before], outcome.normal_scores[before])
     if abs(link) > 0.1 + 4 / np.sqrt(before.sum()) and len(delays[1]) and sample.pending[sample.current].mean() > 0.05:
-        slowest = [float(np.quantile(part, 0.9)) for part in delays]
-        cut_short = np.mean(delays[0] > np.ptp(sample.day[now]) / 2) > 0.1 and np.mean(delays[1]) < 0.9 * np.mean(
-            delays[0]
-        )
-        if cut_short:
-            return Mismatch(
-                outcome.name,
-                "horizon",
-                f"outcomes take up to {short(slowest[0], 2)} days, some kinds arrive sooner, and today's are not all in, {advice}",
-            )
+        error = np.std(delays[0]) * np.sqrt(1 / len(delays[0]) + 1 / len(delays[1]))
+        if np.mean(delays[1]) < 0.98 * np.mean(delays[0]) - 3 * error:
+            slowest = short(float(np.quantile(delays[0], 0.95)), 2)
+            evidence = f"outcomes take up to {slowest} days, some kinds arrive sooner, and today's are not all in"
+            return Mismatch(outcome.name, "horizon", f"{evidence}, {advice}")
     days = codes(sample.day[now])
     if days.max() < 6 or sample.outcome[before].min() < 0 or sample.score[before].sum() <= 0:
         return None

@@ -1,0 +1,227 @@
+"""The flows, against a real Prefect server and a real SMTP server."""
+
+import json
+import signal
+import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from uuid import uuid4
+
+import duckdb
+import httpx
+import pandas as pd
+import pytest
+from logs import deliveries, write
+from servers import COMMAND, EMAIL, command, running, until
+
+from likeforlike.tasks import archive
+
+pytestmark = pytest.mark.xdist_group("prefect")
+STEPS = [
+    "snapshot",
+    "alignment",
+    "distributions",
+    "segments",
+    "reweighting",
+    "outlook",
+    "verdict",
+    "render",
+    "archive",
+    "email",
+]
+NOW = datetime.now(UTC).replace(tzinfo=None)
+
+
+def recent_log(days=30):
+    return deliveries(days * 100, 1).assign(at=pd.date_range(end=NOW, periods=days * 100, freq="864s"), v="1.9")
+
+
+def monitor_in(folder, name, log=None, **settings):
+    (folder / name).mkdir(exist_ok=True)
+    rolling = {
+        "reference": {"relative": "previous"},
+        "current": {"last": "7d"},
+        "columns": {"version": "v"},
+        "email": EMAIL,
+    }
+    return write(folder / name, recent_log() if log is None else log, name=name, **rolling | settings)
+
+
+def is_whole(run):
+    return {"report.html", "report.pdf", "diagnosis.json", "run.json"} <= {path.name for path in run.folder.iterdir()}
+
+
+def test_each_step_is_a_named_task_and_two_runs_at_once_send_one_email(tmp_path, prefect, prefect_server, inbox):
+    monitor = monitor_in(tmp_path, "twice")
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(lambda _: command("run", monitor, "--fail-on", "inconclusive,stable"), range(2)))
+    assert [(result.returncode, result.stderr) for result in results] == [(3, "")] * 2
+    assert (len(inbox.messages), len(archive.runs("twice"))) == (1, 1)
+    of_this_monitor = {"flow_runs": {"name": {"any_": ["twice"]}}}
+    until(
+        lambda: (
+            {run["name"].split("-")[0] for run in prefect.post("/task_runs/filter", json=of_this_monitor).json()}
+            == set(STEPS)
+        )
+    )
+    stored = [path for folder in (prefect_server[1], tmp_path) for path in folder.rglob("*") if path.is_file()]
+    assert [path for path in stored if b"s3cret" in path.read_bytes()] == []
+
+
+KILLED_AT = """
+import os, sys
+from likeforlike.cli import main, terminal
+from likeforlike.tasks import files, outbox
+
+def die(*arguments):
+    os.kill(os.getpid(), 9)
+
+moment, monitor = sys.argv[1:]
+terminal.Progress.__call__ = lambda self, step: die if step.__name__ == moment else step
+if moment == "mid-write":
+    files.os.fsync = die
+if moment == "before the receipt":
+    outbox._record = die
+main(["run", monitor])
+"""
+
+
+def test_a_run_killed_at_any_step_loses_nothing(tmp_path, prefect, inbox):
+    monitor = monitor_in(tmp_path, "killed")
+    for moment in [*STEPS[:-1], "mid-write", "email", "before the receipt"]:
+        assert subprocess.run([sys.executable, "-c", KILLED_AT, moment, monitor]).returncode == -signal.SIGKILL
+        assert [is_whole(run) for run in archive.runs("killed")] == [True] * (moment in ("email", "before the receipt"))
+        assert len(inbox.messages) == (moment == "before the receipt")
+    assert [command("run", monitor).returncode for _ in range(2)] == [0, 0]
+    (run,) = archive.runs("killed")
+    assert list(run.folder.parent.iterdir()) == [run.folder]
+    # Only the last kill, between the server's answer and the receipt, repeats the email.
+    first, repeat = inbox.messages
+    assert first["Message-ID"] == repeat["Message-ID"]
+
+
+def test_a_locked_database_and_a_broken_file_disturb_no_other_monitor(tmp_path, prefect, inbox):
+    locked, free, broken = (monitor_in(tmp_path, name) for name in ("locked", "free", "broken"))
+    broken.write_text("name =")
+    with duckdb.connect(locked.with_name("warehouse.duckdb")):
+        result = command("run", locked, broken, free)
+    assert (result.returncode, "is locked" in result.stderr, "Traceback" in result.stderr) == (1, True, False)
+    inbox.stop()
+    assert "report is kept" in command("run", locked).stderr
+    inbox.start()
+    assert command("run", locked).returncode == 0
+    assert [(subject.split(":")[0], "failed" in subject) for subject in inbox.subjects] == [
+        ("locked", True),
+        ("free", False),
+        ("locked", False),
+    ]
+
+
+def test_backfill_fills_history_and_sends_nothing(tmp_path, prefect, inbox, home):
+    start, end = (NOW.date() - timedelta(days) for days in (4, 1))
+    assert command("backfill", monitor_in(tmp_path, "past"), "--start", start, "--end", end).returncode == 0
+    assert [run.as_of[:10] for run in archive.runs("past")] == [str(start + timedelta(days)) for days in range(3)]
+    assert (inbox.messages, (home / "index.html").read_text().count("report.pdf")) == ([], 3)
+
+
+def test_workers_of_a_pool_share_the_monitors(tmp_path, prefect, inbox):
+    names = ["north", "south", "east", "west"]
+    monitors = [monitor_in(tmp_path, name) for name in names]
+    assert command("deploy", *monitors, "--pool", "shared").returncode == 0
+    worker = [
+        "env",
+        "PREFECT_WORKER_QUERY_SECONDS=1",
+        sys.executable,
+        "-m",
+        "prefect",
+        "worker",
+        "start",
+        "--pool",
+        "shared",
+        "--limit",
+        "1",
+    ]
+    logs = [tmp_path / f"worker-{number}.log" for number in (1, 2)]
+    with running(worker, logs[0]), running(worker, logs[1]):
+        until(lambda: len(prefect.post("/work_pools/shared/workers/filter").json()) == 2)
+        for name in names:
+            deployment = prefect.get(f"/deployments/name/likeforlike-report/{name}").json()["id"]
+            prefect.post(f"/deployments/{deployment}/create_flow_run", json={}).raise_for_status()
+        until(lambda: len(inbox.messages) >= len(names), 240)
+    assert sorted(subject.split(":")[0] for subject in inbox.subjects) == sorted(names)
+    assert all(any(f"{name}: " in log.read_text() for name in names) for log in logs)
+
+
+@pytest.mark.xdist_group("service")
+def test_the_service_from_start_to_stop(tmp_path, inbox, home):
+    """One story, because starting a server takes a while."""
+    cron = {"cron": "* * * * *"}
+    nightly, missed = (
+        monitor_in(tmp_path, "nightly", schedule=cron),
+        monitor_in(tmp_path, "missed", schedule={"cron": "0 0 * * *"}),
+    )
+    released = monitor_in(tmp_path, "released")
+    archive.folder_of("missed").mkdir(parents=True)
+    (archive.folder_of("missed") / "reported-until").write_text((NOW - timedelta(3)).replace(tzinfo=UTC).isoformat())
+    assert command("release", released, "--version", "1.10").returncode == 1
+
+    def subjects(name):
+        return [subject for subject in inbox.subjects if subject.startswith(name)]
+
+    log = tmp_path / "serve.log"
+    with running([*COMMAND, "serve", nightly, missed, released], log) as service:
+        until(lambda: "Prefect UI: http://127.0.0.1:" in log.read_text())
+        secret = home / "prefect" / "service.json"
+        address = json.loads(secret.read_text())
+        api = httpx.Client(base_url=address["api_url"], auth=tuple(address["auth"].split(":")), trust_env=False)
+        assert (stat.S_IMODE(secret.stat().st_mode), api.post("/flows/count", auth=None).status_code) == (0o600, 401)
+
+        # A release with no rows says so, and is followed up once it has them.
+        assert command("release", released, "--version", "1.10").returncode == 0
+        until(lambda: subjects("released"))
+        rows = recent_log()
+        monitor_in(
+            tmp_path,
+            "released",
+            rows.assign(v=rows.v.mask(rows.index > 1500, "1.10"), p=rows.p + 5 * (rows.index > 1500)),
+        )
+        (upkeep,) = api.post("/deployments/filter", json={"flows": {"name": {"any_": ["likeforlike-upkeep"]}}}).json()
+        api.post(f"/deployments/{upkeep['id']}/create_flow_run", json={}).raise_for_status()
+        until(lambda: len(subjects("released")) == 2)
+
+        # A bad call gets an error, and a bad event an email.
+        deployment = api.get("/deployments/name/likeforlike-release/released").json()["id"]
+        for parameters in ({}, {"version": ""}, {"version": ["2"]}):
+            assert api.post(
+                f"/deployments/{deployment}/create_flow_run", json={"parameters": parameters}
+            ).is_client_error
+        event = {"id": str(uuid4()), "event": "likeforlike.model.released", "occurred": datetime.now(UTC).isoformat()}
+        api.post(
+            "/events", json=[event | {"resource": {"prefect.resource.id": "likeforlike.monitor.released"}}]
+        ).raise_for_status()
+        stray = api.post(
+            f"/deployments/{deployment}/create_flow_run",
+            json={"parameters": {"monitor": str(nightly), "version": "1.9"}},
+        )
+        until(
+            lambda: "No monitor named" in (api.get(f"/flow_runs/{stray.json()['id']}").json()["state"]["message"] or "")
+        )
+        until(lambda: len(subjects("released")) == 3 and subjects("nightly") and subjects("missed"))
+        service.terminate()
+        assert service.wait(60) == 0
+
+    expected = [
+        "released version 1.10: awaiting outcomes",
+        "released version 1.10: relationship, worse",
+        "released: failed",
+    ]
+    assert [subject.split(" (")[0] for subject in subjects("released")] == expected
+    assert (len(subjects("nightly")), [subject[-15:] for subject in subjects("missed")]) == (1, ["and 2 caught up"])
+    assert [run.as_of[:10] for run in archive.runs("missed")] == [
+        str(NOW.date() - timedelta(days)) for days in (2, 1, 0)
+    ]
+    assert address["auth"].split(":")[1] not in log.read_text()
+    with pytest.raises(httpx.ConnectError):
+        api.get("/health")
