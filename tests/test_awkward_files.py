@@ -170,7 +170,10 @@ def test_a_folder_that_cannot_be_written(tmp_path, capsys):
 
 def test_a_locked_database_is_waited_for_and_then_named(tmp_path, monkeypatch):
     monitor = write(tmp_path, LOG)
-    hold = f"import duckdb, time; held = duckdb.connect({str(tmp_path / 'warehouse.duckdb')!r}); print(flush=True); time.sleep(3)"
+    hold = (
+        f"import duckdb, time; held = duckdb.connect({str(tmp_path / 'warehouse.duckdb')!r}); print(flush=True); "
+        "time.sleep(3)"
+    )
     with subprocess.Popen([sys.executable, "-c", hold], stdout=subprocess.PIPE) as writer:
         writer.stdout.readline()
         with monkeypatch.context() as patch, pytest.raises(likeforlike.SystemFault, match="is locked"):

@@ -50,8 +50,11 @@ def test_more_nulls_are_a_shift_and_drop_no_row(diagnose):
 
 
 def test_nan_and_infinity_are_counted_apart_from_nulls(tmp_path):
-    log = plain().assign(w=1.0).reset_index(names="n")  # noqa: F841
-    spoilt = "case n - {start} when 0 then null when 1 then 'nan' when 2 then 'inf' when 3 then '-inf' else {name} end::double as {name}"
+    log = plain().assign(w=1.0).reset_index(names="n")
+    spoilt = (
+        "case n - {start} when 0 then null when 1 then 'nan' when 2 then 'inf' when 3 then '-inf' else {name} "
+        "end::double as {name}"
+    )
     changes = [
         spoilt.format(name=name, start=ROWS + 10 * place) for place, name in enumerate(["y", "p", "w", "traffic"])
     ]
@@ -184,8 +187,10 @@ def test_every_column_type(tmp_path):
     with duckdb.connect(tmp_path / "log.duckdb") as connection:
         connection.register("frame", plain())
         connection.execute(
-            "create table log as select * replace (y::decimal(12, 3) as y, p::decimal(38, 10) as p), distance::decimal(9, 2) as money, "
-            "parcels::hugeint as huge, depot::enum('hull', 'leeds', 'york') as choice, md5(depot)::uuid as key, [parcels] as list, "
+            "create table log as select * replace (y::decimal(12, 3) as y, p::decimal(38, 10) as p), "
+            "distance::decimal(9, 2) as money, "
+            "parcels::hugeint as huge, depot::enum('hull', 'leeds', 'york') as choice, "
+            "md5(depot)::uuid as key, [parcels] as list, "
             "{a: depot} as struct, 'ab'::blob as bytes, date '2026-01-01' as day, map {'a': 1} as lookup from frame"
         )
     found = likeforlike.diagnose(write_monitor(tmp_path, "log.duckdb"))

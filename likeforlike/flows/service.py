@@ -28,7 +28,8 @@ UPKEEP_EVERY = timedelta(minutes=5)
 POLL_SECONDS = 2
 VERSION_FROM_EVENT = (
     "{% set version = event.payload.get('version') %}"
-    f"{{{{ version if version is string and 0 < version | length <= {names.MAX_VERSION_LENGTH} else '{names.NO_VERSION}' }}}}"
+    f"{{% if version is string and 0 < version | length <= {names.MAX_VERSION_LENGTH} %}}"
+    "{{ version }}{% else %}" + names.NO_VERSION + "{% endif %}"
 )
 
 

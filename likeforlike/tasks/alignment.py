@@ -111,7 +111,10 @@ def _faulty_rows(snapshot: Snapshot) -> Iterator[Mismatch]:
             if out_of_range:
                 classifying = "not a probability" if role == "prediction" else "in neither of the reference's classes"
                 fault = f"outside what {snapshot.metric.label} allows" if monitor.task == "regression" else classifying
-            evidence = f"it is {fault} on {count(exclusion.rows.current, 'row')} of today's ({percent(share)}), against {percent(was)} before"
+            evidence = (
+                f"it is {fault} on {count(exclusion.rows.current, 'row')} of today's ({percent(share)}), "
+                f"against {percent(was)} before"
+            )
             yield Mismatch(monitor.columns.roles[role], "unusable", evidence)
     repeats = snapshot.repeated_ids
     if monitor.columns.id and max(repeats.reference / before, repeats.current / now) >= REPEATS:
@@ -124,7 +127,10 @@ def _faulty_rows(snapshot: Snapshot) -> Iterator[Mismatch]:
 
 def _repeats(snapshot: Snapshot) -> str:
     repeats = snapshot.repeated_ids
-    return f"{count(repeats.current, 'row')} of today's and {count(repeats.reference)} of the reference's repeat an id (duplicates)"
+    return (
+        f"{count(repeats.current, 'row')} of today's and {count(repeats.reference)} of the reference's repeat an id "
+        "(duplicates)"
+    )
 
 
 def _cautions(snapshot: Snapshot, sample: Sample) -> Iterator[str]:

@@ -29,7 +29,10 @@ class Labelled:
         kind = db.types(f"(select {cell} as cell from {relation})")["cell"]
         if db.value(f"select approx_count_distinct({cell}) from {relation}") < 4 * MAX_CLASSES:
             rows = db.rows(
-                f"select cell::varchar, count(*) from (select {cell} as cell from {relation}) where cell is not null group by cell order by 1"
+
+                    f"select cell::varchar, count(*) from (select {cell} as cell from {relation}) where cell is not "
+                    "null group by cell order by 1"
+
             )
             if len(rows) <= MAX_CLASSES:
                 return cls(cell, kind, dict(rows))
@@ -39,7 +42,10 @@ class Labelled:
 
     def numbered(self, number_of: dict[str, int]) -> str:
         numbers = [number_of.get(tidy(label)) for label in self.rows]
-        return f"({sql.literal(numbers)}::int[])[list_position({sql.literal(list(self.rows))}::{self.kind}[], {self.cell})]"
+        return (
+            f"({sql.literal(numbers)}::int[])[list_position({sql.literal(list(self.rows))}::{self.kind}[], "
+            f"{self.cell})]"
+        )
 
 
 @dataclass(frozen=True)
@@ -84,7 +90,10 @@ def binary(monitor: Monitor, reference: Labelled, others: list[Labelled]) -> Cla
         )
     elif positive not in labels and len(labels) > 1:
         raise SettingsError(
-            f"positive: column {column!r} has no {monitor.positive!r}. {suggestion(positive, map(spelling.__getitem__, known))}"
+
+                f"positive: column {column!r} has no {monitor.positive!r}. "
+                f"{suggestion(positive, map(spelling.__getitem__, known))}"
+
         )
     else:
         yes, no = {positive}, set([label for label in (*known, *labels) if label != positive][:1])

@@ -100,7 +100,10 @@ class Mapper:
         cells = {name: f"log.{sql.name(name)}" for name in table.types} | replaced
         selected = ", ".join(f"{cell} as {sql.name(name)}" for name, cell in cells.items())
         relation = self.db.keep(
-            f"select {selected} from {table.relation} as log left join {late} as late on late.id = {table.label_of(key, 'log.')}",
+            (
+                f"select {selected} from {table.relation} as log left join {late} as late on late.id = "
+                f"{table.label_of(key, 'log.')}"
+            ),
             copy=True,
         )
         return Table(table.label, relation, self.db.types(relation), True)

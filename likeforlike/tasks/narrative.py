@@ -34,7 +34,10 @@ class Narrator:
         return beside(value, self.reference or self.found.metrics[self.found.metric].current, sign)
 
     def interval(self, estimate: Estimate, sign: bool = True) -> str:
-        return f"{self.figure(estimate.value, sign)} ({self.figure(estimate.low, sign)} to {self.figure(estimate.high, sign)})"
+        return (
+            f"{self.figure(estimate.value, sign)} ({self.figure(estimate.low, sign)} to "
+            f"{self.figure(estimate.high, sign)})"
+        )
 
     def movement(self) -> str:
         found, score = self.found, self.found.metrics[self.found.metric]
@@ -42,20 +45,29 @@ class Narrator:
         unit = f" {clip(self.monitor.report.unit or '', 20)}" if in_units else ""
         if score.current is None or found.verdict == "awaiting_outcomes":
             return f"{capital(found.metric_label)} was {self.figure(score.reference)}{unit} in the reference"
-        return f"{capital(found.metric_label)} went from {self.figure(score.reference)} to {self.figure(score.current)}{unit}"
+        return (
+            f"{capital(found.metric_label)} went from {self.figure(score.reference)} to "
+            f"{self.figure(score.current)}{unit}"
+        )
 
     def headline(self) -> str:
         found, split, moved = self.found, self.found.split, self.movement()
         if blocking := found.alignment.blocking:
             others = f" {count(len(blocking) - 1, 'other column')} changed too." if len(blocking) > 1 else ""
-            return f"The trouble is in {clip(blocking[0].column)}: {blocking[0].evidence}.{others} Until that is settled, a change in {found.metric_label} says nothing about the model."
+            return (
+                f"The trouble is in {clip(blocking[0].column)}: {blocking[0].evidence}.{others} Until that is "
+                f"settled, a change in {found.metric_label} says nothing about the model."
+            )
         if found.verdict == "awaiting_outcomes":
             expected = (
                 f"If the relationship held, expect {self.interval(found.reweighted, False)} now"
                 if found.reweighted
                 else "No figure can be expected for today"
             )
-            return f"{moved}, and {count(found.scored_rows.current)} of today's {count(found.rows.current, 'row')} have a usable outcome. {expected}{self._leaving_out()}. Only outcomes can show whether it held."
+            return (
+                f"{moved}, and {count(found.scored_rows.current)} of today's {count(found.rows.current, 'row')} "
+                f"have a usable outcome. {expected}{self._leaving_out()}. Only outcomes can show whether it held."
+            )
         if split is None:
             return f"{moved}, but the change cannot be split: {found.split_reason}."
         population = self.figure(split.mix.value + split.unsupported.value, True)
@@ -70,14 +82,34 @@ class Narrator:
             else ""
         )
         return {
-            "prevalence": f"{moved}: {found.direction}, because the class balance moved. That accounts for {population}; within each class the change is {within}.",
-            "both": f"{moved}. {capital(whose)} {scores} {found.direction}, by {within}, and the change of population accounts for {population}.{flattered}",
-            "relationship": f"{moved}. {capital(whose)} {scores} {found.direction}, by {within}; the population accounts for {population}.{flattered}",
-            "no_overlap": f"{moved}, but {percent(found.overlap.unsupported_share if found.overlap else None)} of today's rows have no counterpart in the reference, so the score cannot be corrected for the population.",
-            "population": f"{moved}: {found.direction}, because the mix of cases changed. That accounts for {population}; like for like the change is {within}.",
-            "stable": f"{moved}. Like for like the change is {within}, inside the margin of ±{self.figure(found.margin)}.",
-            "inconclusive": f"{moved}. Like for like the change is {within}, and the population accounts for {population}. Against a margin of ±{self.figure(found.margin)}, that neither blames the model nor clears it.",
-        }[found.verdict]  # fmt: skip
+            "prevalence": (
+                f"{moved}: {found.direction}, because the class balance moved. That accounts for {population}; "
+                f"within each class the change is {within}."
+            ),
+            "both": (
+                f"{moved}. {capital(whose)} {scores} {found.direction}, by {within}, "
+                f"and the change of population accounts for {population}.{flattered}"
+            ),
+            "relationship": (
+                f"{moved}. {capital(whose)} {scores} {found.direction}, by {within}; "
+                f"the population accounts for {population}.{flattered}"
+            ),
+            "no_overlap": (
+                f"{moved}, but {percent(found.overlap.unsupported_share if found.overlap else None)} of today's "
+                "rows have no counterpart in the reference, so the score cannot be corrected for the population."
+            ),
+            "population": (
+                f"{moved}: {found.direction}, because the mix of cases changed. That accounts for {population}; "
+                f"like for like the change is {within}."
+            ),
+            "stable": (
+                f"{moved}. Like for like the change is {within}, inside the margin of ±{self.figure(found.margin)}."
+            ),
+            "inconclusive": (
+                f"{moved}. Like for like the change is {within}, and the population accounts for {population}. "
+                f"Against a margin of ±{self.figure(found.margin)}, that neither blames the model nor clears it."
+            ),
+        }[found.verdict]
 
     def _leaving_out(self) -> str:
         gaps = self.found.outlook.leaves_out if self.found.outlook else ()
@@ -136,9 +168,16 @@ class Narrator:
                 yield f"No counterpart in the reference: {gap.description}, {percent(gap.share)} of rows."
         if found.split_over == "classes":
             grown = max(found.outcome.bins, key=lambda part: part.share.current - part.share.reference)
-            yield f"{clip(found.outcome.name)} = {clip(grown.label, 30)} went from {percent(grown.share.reference)} of rows to {percent(grown.share.current)}."
+            yield (
+                f"{clip(found.outcome.name)} = {clip(grown.label, 30)} went from {percent(grown.share.reference)} "
+                f"of rows to {percent(grown.share.current)}."
+            )
         for part in found.slices[: 1 if found.verdict == "both" else 2]:
-            yield f"Where {part.description} ({percent(part.share)} of rows), {found.metric_label} went from {self.figure(part.metric.reference)} to {self.figure(part.metric.current)} like for like: {self.figure(part.within.value, True)} of the change."
+            yield (
+                f"Where {part.description} ({percent(part.share)} of rows), {found.metric_label} went from "
+                f"{self.figure(part.metric.reference)} to {self.figure(part.metric.current)} like for like: "
+                f"{self.figure(part.within.value, True)} of the change."
+            )
         if found.verdict in ("relationship", "both") and not found.slices:
             yield "No one slice was found to carry the like-for-like change."
         carriers = sorted(
@@ -149,13 +188,19 @@ class Narrator:
             if not feature.harmless and abs(feature.mix_carried or 0) >= (found.margin or 0) / 4:
                 before, now = feature.summary.reference, feature.summary.current
                 top = max(feature.bins, key=lambda part: part.share.current - part.share.reference)
-                how = f"{clip(top.label, 30)} went from {percent(top.share.reference)} of rows to {percent(top.share.current)}"
+                how = (
+                    f"{clip(top.label, 30)} went from {percent(top.share.reference)} of rows to "
+                    f"{percent(top.share.current)}"
+                )
                 if before and now and number(before.median) != number(now.median):
                     how = f"its median went from {number(before.median)} to {number(now.median)}"
                 yield f"{clip(feature.name)} carries {self.figure(feature.mix_carried, True)} of the mix: {how}."
         if split and found.calibration and found.calibration.moved and found.split_over != "classes":
             side = "above" if found.calibration.within.value > 0 else "below"
-            yield f"Like for like, outcomes now run {number(abs(found.calibration.within.value), 2)} further {side} the predictions, on average."
+            yield (
+                f"Like for like, outcomes now run {number(abs(found.calibration.within.value), 2)} further {side} "
+                "the predictions, on average."
+            )
         if harmless := [clip(feature.name) for feature in found.features if feature.harmless]:
             yield f"{listing(harmless, 3)} moved, at no cost to the score."
 
@@ -169,7 +214,10 @@ class Narrator:
             return (
                 "This is read straight from the settings and the rows."
                 if declared
-                else "This is inferred from the pattern of values, which real change rarely leaves. Whoever owns the column can confirm it."
+                else (
+                    "This is inferred from the pattern of values, which real change rarely leaves. "
+                    "Whoever owns the column can confirm it."
+                )
             )
         if found.split is None:
             return (
@@ -177,7 +225,10 @@ class Narrator:
                 if found.verdict == "awaiting_outcomes"
                 else "No interval can be given."
             )
-        basis = f"The ranges are 95% intervals, from {count(found.scored_rows.reference)} reference rows and {count(found.scored_rows.current)} of today's."
+        basis = (
+            f"The ranges are 95% intervals, from {count(found.scored_rows.reference)} reference rows and "
+            f"{count(found.scored_rows.current)} of today's."
+        )
         strength = {
             "relationship": "The like-for-like change excludes zero even at 99%.",
             "both": "The like-for-like change excludes zero even at 99%.",
@@ -190,7 +241,10 @@ class Narrator:
     def _comparable(self) -> str:
         alignment = self.found.alignment
         if alignment.blocking:
-            return f"No. {count(len(alignment.blocking), 'thing')} changed in meaning: {listing([clip(each.column) for each in alignment.blocking])}."
+            return (
+                f"No. {count(len(alignment.blocking), 'thing')} changed in meaning: "
+                f"{listing([clip(each.column) for each in alignment.blocking])}."
+            )
         declared = (
             f"Both declare the same {listing([clip(key) for key in alignment.agreed])}."
             if alignment.agreed
@@ -209,7 +263,10 @@ class Narrator:
             return (
                 f"Much the same cases: no feature of {count(len(features))} moved noticeably on its own. {predictions}"
             )
-        return f"{count(len(moved))} of {count(len(features), 'feature')} moved: {listing([clip(each.name, 30) for each in moved], 3)}. {predictions}"
+        return (
+            f"{count(len(moved))} of {count(len(features), 'feature')} moved: "
+            f"{listing([clip(each.name, 30) for each in moved], 3)}. {predictions}"
+        )
 
     def _within(self) -> str:
         found = self.found
@@ -240,11 +297,17 @@ class Narrator:
                 else f" The observed {self.figure(score.current)} stands as it is, for today's population."
             )
             return f"No figure is given: {found.reweighted_reason}.{observed}"
-        text = f"{self.interval(found.reweighted, False)}, against {self.figure(score.reference)} on the reference's own population."
+        text = (
+            f"{self.interval(found.reweighted, False)}, against {self.figure(score.reference)} on the reference's "
+            "own population."
+        )
         if found.overlap and found.overlap.gaps and found.split_over not in ("classes", "pairs"):
             text += f" That leaves out the rows with no counterpart: {_gaps(found.overlap.gaps)}."
         if found.verdict in ("relationship", "both"):
-            text += f" The relationship did not hold, so this does not correct today's score: the observed {self.figure(score.current)} stands."
+            text += (
+                " The relationship did not hold, so this does not correct today's score: "
+                f"the observed {self.figure(score.current)} stands."
+            )
         return text
 
     def _segments(self) -> str | None:
@@ -265,8 +328,10 @@ class Narrator:
             else "the mix of cases"
         )
         return (
-            f"The segment table alone would have blamed the model: by {clip(best.column)}, it puts {self.figure(best.within, True)} within segments. "
-            f"But {cause} moved inside each segment, and a table books that as a change within it. Comparing on everything at once takes it out."
+            f"The segment table alone would have blamed the model: by {clip(best.column)}, "
+            f"it puts {self.figure(best.within, True)} within segments. "
+            f"But {cause} moved inside each segment, and a table books that as a change within it. "
+            "Comparing on everything at once takes it out."
         )
 
     def _outlook(self) -> str | None:
@@ -278,7 +343,10 @@ class Narrator:
         if outlook.expected is None:
             return f"{rows}. No figure can be expected for them: {outlook.reason}."
         omitted = f", leaving out {_gaps(outlook.leaves_out)}" if outlook.leaves_out else ""
-        return f"{rows}. If the reference's relationship holds, they will score {self.interval(outlook.expected, False)}{omitted}."
+        return (
+            f"{rows}. If the reference's relationship holds, "
+            f"they will score {self.interval(outlook.expected, False)}{omitted}."
+        )
 
     def _corrections(self) -> str:
         found = self.found
@@ -297,16 +365,28 @@ class Narrator:
         before, now = found.versions.reference, found.versions.current
         if before and not set(now) <= set(before) and found.split_over != "pairs":
             old, new = (listing([clip(version, 30) for version in period]) for period in (before, now))
-            yield f"The model version changed, from {old} to {new}. What the population does not account for is the new model and any change in the relationship together."
+            yield (
+                f"The model version changed, from {old} to {new}. What the population does not account for is the "
+                "new model and any change in the relationship together."
+            )
 
     def _assumptions(self) -> Iterator[str]:
         found, trained_on = self.found, self.monitor.reference.trained_on
-        yield "Cases that look alike in the log are alike. A change in something that is not logged reads as a changed relationship."
+        yield (
+            "Cases that look alike in the log are alike. A change in something that is not logged reads as a "
+            "changed relationship."
+        )
         yield {
-            None: "The model was not trained on the reference rows. If it was, they flatter it, and that reads as a changed relationship. Say which with reference.trained_on.",
-            True: "The model was trained on the reference rows, as the monitor file says. They flatter it, so a worse like-for-like score may be overfitting and not change.",
+            None: (
+                "The model was not trained on the reference rows. If it was, they flatter it, "
+                "and that reads as a changed relationship. Say which with reference.trained_on."
+            ),
+            True: (
+                "The model was trained on the reference rows, as the monitor file says. They flatter it, "
+                "so a worse like-for-like score may be overfitting and not change."
+            ),
             False: "The model was not trained on the reference rows, as the monitor file says.",
-        }[trained_on]  # fmt: skip
+        }[trained_on]
         if min(found.coverage.share.reference, found.coverage.share.current) < 1 and found.split:
             yield "Rows without an outcome are like the comparable rows that have one."
         if "log_loss" in found.metrics:

@@ -41,20 +41,30 @@ def recommend(found: Findings, remedies: Remedies, forecast: Forecast) -> Recomm
         columns = listing([clip(mismatch.column) for mismatch in found.alignment.blocking])
         return _advice(
             "fix_data",
-            f"Find out what changed in {columns}, mend it and run again. If the change is intended, name it under accept in the monitor file. Do not retrain on these rows.",
+            (
+                f"Find out what changed in {columns}, mend it and run again. If the change is intended, "
+                "name it under accept in the monitor file. Do not retrain on these rows."
+            ),
         )
     if found.verdict == "awaiting_outcomes":
         return _advice("collect_outcomes", _awaiting(found, forecast))
     if found.verdict == "no_overlap":
         return _advice(
             "collect_outcomes",
-            "Collect outcomes for the new population, judge the model on those rows by themselves, and add them to the reference and to the next training set. Until then, treat its predictions there as untested.",
+            (
+                "Collect outcomes for the new population, judge the model on those rows by themselves, and add "
+                "them to the reference and to the next training set. Until then, "
+                "treat its predictions there as untested."
+            ),
         )
     if found.verdict == "inconclusive":
         more = found.more_data
         days = f", or {count(more.days, 'day')}" if more and more.days else ""
         needed = (
-            f"About {short(more.factor)} times the data in both periods would settle it: for today, {count(more.rows)} more rows{days}."
+            (
+                f"About {short(more.factor)} times the data in both periods would settle it: for today, "
+                f"{count(more.rows)} more rows{days}."
+            )
             if more
             else "Lengthen the periods."
         )
@@ -82,9 +92,15 @@ def _awaiting(found: Findings, forecast: Forecast) -> str:
             if enough
             else f"Detecting a change the size of the tolerance would take about {count(forecast.labels_needed or 0)}."
         )
-        advice = f"Label the {count(request.rows)} randomly chosen rows in {request.file_name}, and give the file as [outcomes]. {reach}"
+        advice = (
+            f"Label the {count(request.rows)} randomly chosen rows in {request.file_name}, "
+            f"and give the file as [outcomes]. {reach}"
+        )
     elif young:
-        advice = "Today's rows are younger than the horizon. Wait for them, or make the current period longer than the horizon."
+        advice = (
+            "Today's rows are younger than the horizon. Wait for them, "
+            "or make the current period longer than the horizon."
+        )
     balance = found.class_balance
     if (
         balance
@@ -93,7 +109,10 @@ def _awaiting(found: Findings, forecast: Forecast) -> str:
         and balance.threshold_gain
         and balance.threshold_gain.low > 0.005
     ):
-        advice += f" Meanwhile, if only the class balance moved, a threshold of {short(balance.threshold)} would gain {short(100 * balance.threshold_gain.value)} points of accuracy."
+        advice += (
+            f" Meanwhile, if only the class balance moved, a threshold of {short(balance.threshold)} would gain "
+            f"{short(100 * balance.threshold_gain.value)} points of accuracy."
+        )
     return advice
 
 
@@ -113,7 +132,10 @@ def _for_a_changed_relationship(found: Findings, remedies: Remedies) -> Recommen
     if found.direction == "better":
         return _advice(
             "do_nothing",
-            "Comparable cases score better. If nothing explains that, check that the outcome has not leaked into the features.",
+            (
+                "Comparable cases score better. If nothing explains that, "
+                "check that the outcome has not leaked into the features."
+            ),
         )
     lost = abs(found.split.within.value) if found.split else 0.0
     where = f" Look first at {found.slices[0].description}." if found.slices else ""

@@ -35,7 +35,8 @@ class Drawn:
 
 
 def row_key(features: Sequence[Column]) -> str:
-    return f"hash(hash({', '.join(['current', 'status', *CORE, 'day', 'cluster', 'id', *(column.key for column in features)])}))"
+    columns = ["current", "status", *CORE, "day", "cluster", "id", *(column.key for column in features)]
+    return f"hash(hash({', '.join(columns)}))"
 
 
 def draw(
@@ -51,7 +52,10 @@ def draw(
     sizes = _sizes(db, metric) if base.min() < 1 else ["0", "0"]
     # Scored rows have a rate of their own, so that a few labelled rows in a huge log are all kept.
     before, now = (
-        f"case when status = 0 then {sql.literal(rate(period.scored))} * (1 + {size}) else {sql.literal(rate(period.rows))} end"
+        (
+            f"case when status = 0 then {sql.literal(rate(period.scored))} * (1 + {size}) else "
+            f"{sql.literal(rate(period.rows))} end"
+        )
         for period, size in zip(periods, sizes, strict=True)
     )
     query = sql.render(

@@ -36,14 +36,20 @@ def shifts(found: Findings, evidence: Evidence | None) -> tuple[ShiftTest, ...]:
         like_for_concept = f"{like} " + ("The features moved too." if moved and concept == "supported" else "")
     tests = [
         ShiftTest(
-            "Covariate shift", "The outcome, given the features", "Did the features move, while loss and calibration held like for like?",
-            (held if split else "undecided") if moved else "absent", f"{population} {like}" if moved else population,  # type: ignore[arg-type]
+            "Covariate shift",
+            "The outcome, given the features",
+            "Did the features move, while loss and calibration held like for like?",
+            (held if split else "undecided") if moved else "absent",
+            f"{population} {like}" if moved else population,  # type: ignore[arg-type]
         ),
         ShiftTest(
-            "Concept shift", "The features", "Did loss or calibration move for comparable cases?",
-            concept, like_for_concept.strip(),  # type: ignore[arg-type]
+            "Concept shift",
+            "The features",
+            "Did loss or calibration move for comparable cases?",
+            concept,
+            like_for_concept.strip(),  # type: ignore[arg-type]
         ),
-    ]  # fmt: skip
+    ]
     if found.task != "regression":
         result, finding = _label_shift(evidence, found.class_balance)
         test = "Did the class balance move, while scores and features held within each class?"
@@ -58,7 +64,10 @@ def _label_shift(evidence: Evidence | None, balance: ClassBalance | None) -> tup
         if balance.mixture_fits:
             return (
                 "undecided",
-                "Today's scores are a mixture of the reference's classes, as label shift needs; only outcomes can confirm it.",
+                (
+                    "Today's scores are a mixture of the reference's classes, as label shift needs; "
+                    "only outcomes can confirm it."
+                ),
             )
         return "rejected", "Today's scores are not a mixture of the reference's classes."
     if not evidence.balance_moved:

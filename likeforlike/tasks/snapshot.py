@@ -97,7 +97,10 @@ def snapshot(sources: Sources, job: Job) -> Snapshot:
             monitor.task == "binary" and "prediction out" in reasons
         )
         raise DataError(
-            f"The reference period ({found.windows[0]}) has no row with a usable outcome and prediction ({reasons}).{hint}"
+
+                f"The reference period ({found.windows[0]}) has no row with a usable outcome and prediction "
+                f"({reasons}).{hint}"
+
         )
 
     has_probabilities = (
@@ -144,7 +147,10 @@ def _survey(db: Database, found: Extract) -> str:
     for column, length in zip(texts, lengths, strict=True):
         if length > MAX_FIELD_BYTES:
             raise DataError(
-                f"Column {column.name!r} has a value of {length:,} bytes; the limit is {MAX_FIELD_BYTES:,}. Add it to columns.ignore."
+
+                    f"Column {column.name!r} has a value of {length:,} bytes; the limit is {MAX_FIELD_BYTES:,}. "
+                    "Add it to columns.ignore."
+
             )
     for column, size in zip(segments, sizes, strict=True):
         # The count is approximate, so one near the limit is made again exactly.
@@ -153,7 +159,10 @@ def _survey(db: Database, found: Extract) -> str:
             and db.value(f"select count(distinct {column.key}) from log_rows") > MAX_SEGMENT_VALUES
         ):
             raise DataError(
-                f"The segment {column.name!r} has more than {MAX_SEGMENT_VALUES:,} distinct values, which is the limit. Is it an id?"
+
+                    f"The segment {column.name!r} has more than {MAX_SEGMENT_VALUES:,} distinct values, "
+                    "which is the limit. Is it an id?"
+
             )
     return hashlib.sha256(total.encode()).hexdigest()[:16]
 
@@ -173,7 +182,10 @@ def _score_rank(census: list[dict[str, Any]]) -> str:
         return "p"
     ends = np.array([min(row["lowest_score"] for row in census), max(row["highest_score"] for row in census)])
     width = float(np.ptp(logit(ends.clip(1e-9, 1 - 1e-9)))) or 1.0
-    return f"case when p between 0 and 1 then floor(ln((p + 1e-9) / (1 - p + 1e-9)) * {sql.literal(round(RANKS / width, 3))}) end"
+    return (
+        "case when p between 0 and 1 then floor(ln((p + 1e-9) / (1 - p + 1e-9)) * "
+        f"{sql.literal(round(RANKS / width, 3))}) end"
+    )
 
 
 def _versions(db: Database) -> Pair[tuple[str, ...]]:

@@ -14,8 +14,9 @@ from likeforlike.tasks.database import Database
 MISSING_WORDS = ["", "na", "n/a", "#n/a", "null", "none", "nil", "nat", "-", "–", "—", "?", ".", "\\n", "<na>"]
 MOSTLY = 0.9  # a column with this share of numbers is a numeric one with some bad cells
 DATES = [
-    "%Y/%m/%d", "%Y.%m.%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y", "%y/%m/%d",
-    "%d.%m.%y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%Y%m%d",
+    "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y",
+    "%d/%m/%y", "%m/%d/%y", "%y/%m/%d", "%d.%m.%y",
+    "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y",
 ]  # fmt: skip
 CLOCKS = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
 
@@ -93,7 +94,10 @@ class Typist:
                 )
             unread = count(form["filled"] - form[name], "cell")
             self.cautions.append(
-                f"{clip(column)}: {unread} could not be read as a number, the first{self.locate(bad) or ' in order'}; counted as missing."
+
+                    f"{clip(column)}: {unread} could not be read as a number, "
+                    f"the first{self.locate(bad) or ' in order'}; counted as missing."
+
             )
         return _number(sql.name(column), mark or ".")
 
@@ -101,7 +105,10 @@ class Typist:
         """SQL for the column as a time. Where it is not `strict`, a column that is not clearly one stays text."""
         cell = f"trim({sql.name(column)}::varchar)"
         values = self.db.keep(
-            f"select distinct {cell} as cell from {self.relation} where lower({cell}) not in {sql.literal(MISSING_WORDS)}",
+            (
+                f"select distinct {cell} as cell from {self.relation} where lower({cell}) not in "
+                f"{sql.literal(MISSING_WORDS)}"
+            ),
             True,
         )
         readings = self._time_readings(values)
@@ -129,10 +136,16 @@ class Typist:
         def written_as(date: str) -> str:
             formats = [date + clock for clock in ([""] if "%H" in date or "%I" in date else CLOCKS)]
             # %Y also reads a two-digit year, as one in the first century.
-            return f"try(case when year(strptime(cell, {sql.literal(formats)})) > 999 then strptime(cell, {sql.literal(formats)}) end)"
+            return (
+                f"try(case when year(strptime(cell, {sql.literal(formats)})) > 999 then strptime(cell, "
+                f"{sql.literal(formats)}) end)"
+            )
 
         zoned = self.db.value(f"select bool_or(regexp_matches(cell, ':\\d\\d(\\.\\d+)? ?[A-Za-z+-]')) from {values}")
-        standard = f"case when regexp_matches(cell, '^\\d{{4}}-') then try_cast(cell as {'timestamptz' if zoned else 'timestamp'}) end"
+        standard = (
+            f"case when regexp_matches(cell, '^\\d{{4}}-') then try_cast(cell as "
+            f"{'timestamptz' if zoned else 'timestamp'}) end"
+        )
         epoch = "case when regexp_full_match(cell, '1\\d{9}(\\.\\d+)?') then to_timestamp(cell::double) "
         epoch += "when regexp_full_match(cell, '1\\d{12}(\\.0)?') then to_timestamp(cell::double / 1000) end"
         dates = [self.source.date_format] if self.source.date_format else DATES

@@ -95,7 +95,7 @@ def values(metric: Metric, both: Pair[Totals]) -> Pair[float | None]:
 
 
 def row_scores(metric: Metric, sample: Sample, score: Floats | None = None, decision: Floats | None = None) -> Scores:
-    """The ingredients of the sample's rows, or of other predictions for them. They are zero where a row is not scored."""
+    """The ingredients of the sample's rows, or of other predictions for them; zero where a row is not scored."""
     score, decision = sample.score if score is None else score, sample.decision if decision is None else decision
     return scores_of(
         metric,
