@@ -25,14 +25,27 @@ def short(value: float, digits: int = 3) -> str:
     return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
 
 
+def compact(value: float, digits: int = 3) -> str:
+    """As `short`, with thousands and up as k, m and bn: for where there is little room."""
+    for size, suffix in ((1e9, "bn"), (1e6, "m"), (1e4, "k")):
+        if size <= abs(value) < 1e12:
+            return short(value / (size if size > 1e4 else 1e3), digits) + suffix
+    return short(value, digits)
+
+
+def roughly(value: float) -> int:
+    """A count to two significant digits."""
+    return int(round(value, 2 - len(str(int(value)))))
+
+
 def beside(value: float | None, scale: float | None, sign: bool = False) -> str:
     """Round to the decimals of `scale`, so that the figures of one sum line up."""
     if value is None:
         return ABSENT
     if scale and 1e-5 <= abs(scale) < 1e12 and abs(value) < 1e12:
-        decimals = max(0, 2 - math.floor(math.log10(abs(scale))))
-        value = round(value, decimals) + 0.0
-        text = f"{value:,.{decimals}f}".replace("-", "−")
+        decimals = 2 - math.floor(math.log10(abs(scale)))
+        value = round(value, decimals + (decimals < 0)) + 0.0
+        text = f"{value:,.{max(decimals, 0)}f}".replace("-", "−")
     else:
         text = number(value)
     return f"+{text}" if sign and value > 0 else text

@@ -118,10 +118,8 @@ def serve(arguments: Namespace) -> None:
                 say(f"Serving {monitor.name} as {monitor.slug}: {nightly}after each release.")
             if server.Address.from_environment() is None:
                 say(
-
-                        f"Prefect UI: {address.api_url.removesuffix('/api')} (sign in with the auth in "
-                        f"{server.service_file()})"
-
+                    f"Prefect UI: {address.api_url.removesuffix('/api')} (sign in with the auth in "
+                    f"{server.service_file()})"
                 )
             say(f"Reports: {home() / 'index.html'}")
 

@@ -34,10 +34,8 @@ def announce(monitor: Monitor, version: str) -> None:
             _send(client, monitor, version)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise SystemFault(
-
-                f"The Prefect server did not take the release: {type(error).__name__}. "
-                "Check PREFECT_API_URL and its password."
-
+            f"The Prefect server did not take the release: {type(error).__name__}. "
+            "Check PREFECT_API_URL and its password."
         ) from None
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import chdtrc, chdtri, rel_entr
 
-from likeforlike.formats import short
+from likeforlike.formats import compact, short
 from likeforlike.limits import MISSING
 from likeforlike.results import Bin, Distribution, Pair, Summary
 from likeforlike.stats.arrays import Floats, divide, normalised
@@ -56,7 +56,7 @@ def range_labels(edges: Floats) -> list[str]:
     """Names for the ranges that these upper ends make, with as many digits as tell them apart."""
     texts: list[str] = []
     for digits in range(3, 17):
-        texts = [short(edge, digits) for edge in edges]
+        texts = [compact(edge, digits) for edge in edges]
         if len(set(texts)) == len(texts):
             break
     return (

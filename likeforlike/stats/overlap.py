@@ -69,7 +69,10 @@ def _largest_variance_ratio(sample: Sample) -> tuple[float, str]:
     largest = 0.0, ""
     for feature in sample.features:
         before, now = (finite(feature.values[period]) for period in (~sample.current, sample.current))
-        if feature.levels is None and feature.size > 40 and min(len(before), len(now)) >= 100:
+        is_smooth = feature.levels is None and np.bincount(feature.bins)[: feature.size - 1].max() < 0.2 * (
+            len(before) + len(now)
+        )
+        if is_smooth and min(len(before), len(now)) >= 100:
             spreads = [np.ptp(np.quantile(part, [0.05, 0.95])) for part in (before, now)]
             centred = np.abs(np.median(now) - np.median(before)) < spreads[0] / 4
             ranked = [np.var(feature.normal_scores[period]) for period in (~sample.current, sample.current)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from likeforlike.results import Pair, Slice
-from likeforlike.stats.arrays import Bools, Floats, mean
+from likeforlike.stats.arrays import Bools, Floats, Ints, mean, shares
 from likeforlike.stats.balance import Balance
 from likeforlike.stats.influence import Figure
 from likeforlike.stats.metrics import Scores
@@ -15,6 +15,7 @@ from likeforlike.stats.sample import Feature, Sample
 MAX_SLICES = 3
 FALSE_ALARMS = 0.02  # shared among the slices tried
 MIN_ROWS = 10
+MIN_GROUPS = 4
 
 
 def find(
@@ -35,11 +36,20 @@ def find(
     def populated(rows: Bools) -> bool:
         return all(np.count_nonzero(period * rows) >= MIN_ROWS for period in (now, before))
 
+    def widespread(rows: Bools) -> bool:
+        """A slice that is one stormy day or one customer cannot show how such days or customers vary."""
+        return all(
+            _effective_count(keys, period * rows) >= min(MIN_GROUPS, _effective_count(keys, period * ~searching) / 2)
+            for keys in (sample.noise.day, sample.noise.cluster)
+            for period in (now, before)
+            if keys is not None
+        )
+
     while len(found) < MAX_SLICES and populated(searching & left):
         rule = best_rule(features, _tamed(surprise, now), now * searching * left)
         inside = rows_of(rule, len(sample)) & left
         confirming, others = inside & ~searching, left & ~inside & ~searching
-        if not (rule and populated(confirming) and populated(others)):
+        if not (rule and populated(confirming) and populated(others) and widespread(confirming)):
             break
         own = change(confirming)
         tests = [sample.noise.of(own), sample.noise.of(own - change(others))]
@@ -59,6 +69,10 @@ def find(
         )
         left &= ~inside
     return tuple(found)
+
+
+def _effective_count(keys: Ints, weight: Floats) -> float:
+    return 1 / float((shares(keys, weight, 0) ** 2).sum())
 
 
 def _tamed(surprise: Floats, now: Floats) -> Floats:

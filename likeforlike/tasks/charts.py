@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import accumulate, groupby
 
-from likeforlike.formats import beside, capital, clip, number, percent, short
+from likeforlike.formats import beside, capital, clip, compact, number, percent, short
 from likeforlike.results import Bin, Day, Distribution, Estimate, Findings, Pair, Segment
 from likeforlike.stats.metrics import METRICS
 from likeforlike.tasks.drawing import ALERT, CURRENT, GRID, INK, MUTED, REFERENCE, Chart, fitted
@@ -53,7 +53,7 @@ def waterfall(found: Findings) -> Chart | None:
     ):
         chart.text(x, chart.height - 20, name, fill=INK)
         text = beside(value, score.reference, 0 < place < 4)
-        chart.text(x, chart.height - 6, text if len(text) < 9 else f"{value:.1e}")
+        chart.text(x, chart.height - 6, text if len(text) < 8 else "+" * text.startswith("+") + compact(value, 2))
     return chart
 
 

@@ -29,10 +29,8 @@ class Labelled:
         kind = db.types(f"(select {cell} as cell from {relation})")["cell"]
         if db.value(f"select approx_count_distinct({cell}) from {relation}") < 4 * MAX_CLASSES:
             rows = db.rows(
-
-                    f"select cell::varchar, count(*) from (select {cell} as cell from {relation}) where cell is not "
-                    "null group by cell order by 1"
-
+                f"select cell::varchar, count(*) from (select {cell} as cell from {relation}) where cell is not "
+                "null group by cell order by 1"
             )
             if len(rows) <= MAX_CLASSES:
                 return cls(cell, kind, dict(rows))
@@ -90,10 +88,8 @@ def binary(monitor: Monitor, reference: Labelled, others: list[Labelled]) -> Cla
         )
     elif positive not in labels and len(labels) > 1:
         raise SettingsError(
-
-                f"positive: column {column!r} has no {monitor.positive!r}. "
-                f"{suggestion(positive, map(spelling.__getitem__, known))}"
-
+            f"positive: column {column!r} has no {monitor.positive!r}. "
+            f"{suggestion(positive, map(spelling.__getitem__, known))}"
         )
     else:
         yes, no = {positive}, set([label for label in (*known, *labels) if label != positive][:1])

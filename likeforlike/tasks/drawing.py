@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from likeforlike.formats import clip, short
+from likeforlike.formats import clip, compact
 
 WIDTH = 330  # fits a phone at full size, and half a page
 FONT = 10.5
@@ -44,11 +44,9 @@ class Scale:
     def __call__(self, value: float) -> float:
         return self.start + (value - self.low) / (self.high - self.low) * (self.end - self.start)
 
-    def label(self, value: float) -> str:
-        for size, suffix in ((1e9, "bn"), (1e6, "m"), (1e3, "k")):
-            if max(abs(self.low), abs(self.high)) >= 10 * size and value and self.high < 1e13:
-                return short(value / size, 4) + suffix
-        return short(value, 5 if 1e-4 < abs(value) < 1e12 else 2)
+    @staticmethod
+    def label(value: float) -> str:
+        return compact(value, 5 if 1e-4 < abs(value) < 1e12 else 2)
 
 
 def text_width(text: str) -> float:

@@ -55,7 +55,8 @@ def layout(found: Findings) -> dict[str, object]:
         (split for split in found.segment_splits if split.mix is not None or split.declared),
         key=lambda split: _interest(found, split),
     )
-    tables = [_segment_table(found, split) for split in splits[:SEGMENT_TABLES]]
+    declared_first = sorted(splits[1:], key=lambda split: not split.declared)
+    tables = [_segment_table(found, split) for split in [*splits[:1], *declared_first][:SEGMENT_TABLES]]
     everything = [*features, found.outcome, found.prediction]
     on_cover = [column for column in everything if column.name in suspects] or [*drawn[:1], found.prediction]
     compared = found.split is not None
@@ -66,7 +67,9 @@ def layout(found: Findings) -> dict[str, object]:
         "metric_labels": {name: metric.label for name, metric in METRICS[found.task].items()},
         "waterfall": charts.waterfall(found),
         "reading": READINGS[METRICS[found.task][found.metric].best],
-        "cover_charts": _present(*map(charts.distribution, on_cover[:2])),
+        "cover_charts": _present(
+            *(charts.distribution(column, "Prediction: " * (column is found.prediction)) for column in on_cover[:2])
+        ),
         "features": Top.of(features, FEATURE_ROWS),
         "population_charts": _present(
             *map(charts.distribution, drawn),

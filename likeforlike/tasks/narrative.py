@@ -66,7 +66,8 @@ class Narrator:
             )
             return (
                 f"{moved}, and {count(found.scored_rows.current)} of today's {count(found.rows.current, 'row')} "
-                f"have a usable outcome. {expected}{self._leaving_out()}. Only outcomes can show whether it held."
+                f"have a usable outcome. {expected}{self._leaving_out()}.{self._other_reading()} "
+                "Only outcomes can tell."
             )
         if split is None:
             return f"{moved}, but the change cannot be split: {found.split_reason}."
@@ -110,6 +111,14 @@ class Narrator:
                 f"Against a margin of ±{self.figure(found.margin)}, that neither blames the model nor clears it."
             ),
         }[found.verdict]
+
+    def _other_reading(self) -> str:
+        """Scores fit label shift as well as a change of cases, and the two can disagree widely."""
+        balance, expected = self.found.class_balance, self.found.reweighted
+        if not (balance and balance.mixture_fits and expected) or balance.metric is None:
+            return ""
+        agree = abs(balance.metric - expected.value) < max(expected.high - expected.value, self.found.margin or 0)
+        return "" if agree else f" If instead only the class balance moved, expect {self.figure(balance.metric)}."
 
     def _leaving_out(self) -> str:
         gaps = self.found.outlook.leaves_out if self.found.outlook else ()
@@ -233,7 +242,10 @@ class Narrator:
             "relationship": "The like-for-like change excludes zero even at 99%.",
             "both": "The like-for-like change excludes zero even at 99%.",
             "stable": "The whole interval lies inside the margin, so this is a finding and not a lack of one.",
-            "inconclusive": "The interval is too wide, or too near the margin, for a verdict.",
+            "inconclusive": (
+                "Blaming the model takes a change of the margin that excludes zero at 99%; "
+                "clearing it takes an interval inside the margin. These rows give neither."
+            ),
             "no_overlap": "The reference says nothing about the new rows.",
         }.get(found.verdict, "The like-for-like interval is small beside the margin or beside the population's part.")
         return " ".join(filter(None, [strength, basis, found.coverage.statement, self._outlook()]))
@@ -355,7 +367,7 @@ class Narrator:
             return f"No correction was tried: {reason}."
         best = max(found.remedies, key=lambda remedy: remedy.gain.value)
         if best.gain.low <= 0 or best.gain.value < (found.margin or 0) / 2:
-            return "Little or nothing: no simple correction clearly wins back even half of the margin."
+            return "No simple correction is shown to win back even half of the margin."
         return f"The best simple correction wins back {self.interval(best.gain, False)}."
 
     def _warnings(self) -> Iterator[str]:

@@ -63,10 +63,8 @@ class Window:
                 )
         if self.version is not None:
             parts.append(
-
-                    f"{table.label_of(table.require(columns.version or '', 'columns.version'))} = "
-                    f"{sql.literal(self.version)}"
-
+                f"{table.label_of(table.require(columns.version or '', 'columns.version'))} = "
+                f"{sql.literal(self.version)}"
             )
         return " and ".join(parts)
 

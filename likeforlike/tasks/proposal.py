@@ -248,10 +248,8 @@ def _periods(db: Database, table: Table, rows: pd.DataFrame, found: Proposal) ->
     column = next(iter([*_named("period", blocked), *_named("period", few), *blocked, *few]), None)
     if column is None:
         raise DataError(
-
-                f"{table.label} has no time column, and none that could tell two periods apart. Add one, "
-                "or write the monitor file with a source for each period."
-
+            f"{table.label} has no time column, and none that could tell two periods apart. Add one, "
+            "or write the monitor file with a source for each period."
         )
     values = sorted(
         rows[column].dropna().unique(),

@@ -1,6 +1,6 @@
 """The one next step, with its evidence."""
 
-from likeforlike.formats import clip, count, listing, number, percent, short
+from likeforlike.formats import clip, count, listing, number, percent, roughly, short
 from likeforlike.results import Action, Estimate, Findings, Recommendation, Remedy
 from likeforlike.tasks.outlook import Forecast
 from likeforlike.tasks.remedies import Remedies
@@ -90,7 +90,7 @@ def _awaiting(found: Findings, forecast: Forecast) -> str:
         reach = (
             "That is enough to detect a change the size of the tolerance."
             if enough
-            else f"Detecting a change the size of the tolerance would take about {count(forecast.labels_needed or 0)}."
+            else f"Detecting a change the size of the tolerance would take about {count(roughly(forecast.labels_needed or 0))}."
         )
         advice = (
             f"Label the {count(request.rows)} randomly chosen rows in {request.file_name}, "
@@ -111,7 +111,7 @@ def _awaiting(found: Findings, forecast: Forecast) -> str:
     ):
         advice += (
             f" Meanwhile, if only the class balance moved, a threshold of {short(balance.threshold)} would gain "
-            f"{short(100 * balance.threshold_gain.value)} points of accuracy."
+            f"{short(100 * balance.threshold_gain.value, 2)} points of accuracy."
         )
     return advice
 

@@ -40,10 +40,8 @@ class Server:
                     unquote(url.password or ""),
                 )
         raise SettingsError(
-
-                f"{VARIABLE} must look like smtp://user:password@host:587, "
-                "with any / ? # [ or ] in the password percent-encoded."
-
+            f"{VARIABLE} must look like smtp://user:password@host:587, "
+            "with any / ? # [ or ] in the password percent-encoded."
         )
 
     @property

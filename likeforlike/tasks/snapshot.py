@@ -97,10 +97,8 @@ def snapshot(sources: Sources, job: Job) -> Snapshot:
             monitor.task == "binary" and "prediction out" in reasons
         )
         raise DataError(
-
-                f"The reference period ({found.windows[0]}) has no row with a usable outcome and prediction "
-                f"({reasons}).{hint}"
-
+            f"The reference period ({found.windows[0]}) has no row with a usable outcome and prediction "
+            f"({reasons}).{hint}"
         )
 
     has_probabilities = (
@@ -147,10 +145,8 @@ def _survey(db: Database, found: Extract) -> str:
     for column, length in zip(texts, lengths, strict=True):
         if length > MAX_FIELD_BYTES:
             raise DataError(
-
-                    f"Column {column.name!r} has a value of {length:,} bytes; the limit is {MAX_FIELD_BYTES:,}. "
-                    "Add it to columns.ignore."
-
+                f"Column {column.name!r} has a value of {length:,} bytes; the limit is {MAX_FIELD_BYTES:,}. "
+                "Add it to columns.ignore."
             )
     for column, size in zip(segments, sizes, strict=True):
         # The count is approximate, so one near the limit is made again exactly.
@@ -159,10 +155,8 @@ def _survey(db: Database, found: Extract) -> str:
             and db.value(f"select count(distinct {column.key}) from log_rows") > MAX_SEGMENT_VALUES
         ):
             raise DataError(
-
-                    f"The segment {column.name!r} has more than {MAX_SEGMENT_VALUES:,} distinct values, "
-                    "which is the limit. Is it an id?"
-
+                f"The segment {column.name!r} has more than {MAX_SEGMENT_VALUES:,} distinct values, "
+                "which is the limit. Is it an id?"
             )
     return hashlib.sha256(total.encode()).hexdigest()[:16]
 

@@ -94,10 +94,8 @@ class Typist:
                 )
             unread = count(form["filled"] - form[name], "cell")
             self.cautions.append(
-
-                    f"{clip(column)}: {unread} could not be read as a number, "
-                    f"the first{self.locate(bad) or ' in order'}; counted as missing."
-
+                f"{clip(column)}: {unread} could not be read as a number, "
+                f"the first{self.locate(bad) or ' in order'}; counted as missing."
             )
         return _number(sql.name(column), mark or ".")
 

@@ -6,7 +6,7 @@ from datetime import date
 from importlib.metadata import version
 from itertools import pairwise
 
-from likeforlike.formats import count
+from likeforlike.formats import count, roughly
 from likeforlike.limits import MIN_OUTCOMES
 from likeforlike.results import (
     Direction,
@@ -178,7 +178,7 @@ def _more_data(snapshot: Snapshot, terms: Terms, margin: float) -> MoreData:
     factor = rules.growth_to_settle(terms, margin)
     days = sum(day.period == "current" and day.actual is not None for day in snapshot.trend)
     rows = math.ceil((factor - 1) * snapshot.totals.current.scored)
-    return MoreData(factor, int(round(rows, 2 - len(str(rows)))), math.ceil((factor - 1) * days) or None)
+    return MoreData(factor, roughly(rows), math.ceil((factor - 1) * days) or None)
 
 
 def _stale(snapshot: Snapshot) -> str | None:
