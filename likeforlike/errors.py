@@ -15,7 +15,11 @@ class SettingsError(Error):
 
 
 class DataError(Error):
-    """The log cannot be used as it stands."""
+    """The log cannot be used as it stands. `excerpt` is the part of the message that quotes the log."""
+
+    def __init__(self, message: str, excerpt: str = "") -> None:
+        super().__init__(message)
+        self.without_data = message.replace(excerpt, "(not shown in email)") if excerpt else message
 
 
 class EmptyPeriod(DataError):

@@ -287,9 +287,10 @@ class Monitor(Section):
             "columns.exposure is for regression; use columns.weight": columns.exposure and self.task != "regression",
             "columns.probabilities is for multiclass": columns.probabilities and self.task != "multiclass",
             "positive is for binary tasks": self.positive is not None and self.task != "binary",
-            "columns.outcome and columns.prediction name the same column": columns.outcome == columns.prediction,
+            "columns.outcome and columns.prediction name the same column": columns.outcome.casefold()
+            == columns.prediction.casefold(),
             "the outcome cannot be a feature or a segment: it would explain away any change": (
-                columns.outcome in (*columns.segments, *(columns.features or ()))
+                columns.outcome.casefold() in map(str.casefold, (*columns.segments, *(columns.features or ())))
             ),
         }
         for name, period in (("reference", reference), ("current", current)):

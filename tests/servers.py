@@ -49,6 +49,10 @@ class Inbox:
             self.controller.stop()
         self.controller = None
 
+    async def handle_MAIL(self, server, session, envelope, address, options):
+        envelope.mail_from = address
+        return self.answers.get(address, "250 OK")
+
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address in self.answers:
             return self.answers[address]
@@ -86,6 +90,6 @@ def running(arguments, log):
         finally:
             process.terminate()
             try:
-                process.wait(60)
-            finally:
+                process.wait(15)
+            except subprocess.TimeoutExpired:
                 process.kill()

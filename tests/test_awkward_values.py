@@ -92,6 +92,7 @@ def test_zero_and_negative_weights_are_named_with_counts(diagnose, column):
         ("y::varchar", {}),
         ("case y when 1 then 'Yes' when 0 then 'no' end", {}),
         ("case y when 1 then 'left' when 0 then 'stayed' else 'NA' end", {"positive": "left"}),
+        ("case y when 1 then 'fraud' when 0 then 'none' end", {"positive": "fraud"}),
         ("y + 1", {"positive": 2}),
         ("1 - y", {"positive": 0}),
     ],
@@ -276,3 +277,24 @@ def test_rare_levels_and_ids_appear_nowhere(diagnose):
             False,
             True,
         )
+
+
+def test_decisions_in_the_outcomes_own_numbers(diagnose):
+    log = both(churn(300, 1), churn(300, 2))
+    coded = log.assign(y=2 - log.y, p=(2 - log.p.round()).mask(log.index == 400, np.inf))
+    wrong = (log.y != log.p.round())[300:].drop(400)
+    assert diagnose(coded, task="binary", positive=1).metrics["error_rate"].current == approx(wrong.mean())
+
+
+def test_classes_that_differ_only_in_case_are_not_merged_quietly(diagnose):
+    with pytest.raises(likeforlike.DataError, match="differ only in case"):
+        diagnose(plain().assign(y=np.resize(["a", "A", "b"], 2 * ROWS), p="a"), task="multiclass")
+
+
+def test_rows_that_two_sources_share_are_refused(tmp_path):
+    log = dated(deliveries(100, 1), deliveries(100, 2)).reset_index(names="id")
+    log.to_parquet(tmp_path / "log.parquet")
+    log[:100].to_csv(tmp_path / "january.csv", index=False)
+    periods = {"reference": {"source": {"path": "january.csv"}}, "current": {}}
+    with pytest.raises(likeforlike.SettingsError, match="share 100 rows"):
+        likeforlike.diagnose(write_monitor(tmp_path, columns={"id": "id"}, is_dated=True, **periods))

@@ -18,7 +18,7 @@ from likeforlike.tasks import archive, outbox, reporting, smtp
 from likeforlike.tasks.periods import Job
 
 MIXED = dated(deliveries(1500, 1), deliveries(1500, 2, express=0.8))
-BROKEN = dated(deliveries(1500, 1), deliveries(1500, 2, delay=lambda x: 5))
+BROKEN = dated(deliveries(1500, 1), deliveries(1500, 1, delay=lambda x: 5))
 
 
 @pytest.fixture
@@ -135,3 +135,24 @@ def test_history_in_format_1_opens_whole(home, capsys):
 
 def test_a_fixed_period_is_not_called_stale(run):
     assert not run(as_of=datetime(2026, 9, 1), **BY_DATE).is_stale
+
+
+def test_a_relapse_is_sent_even_if_the_recovery_was_not(run, inbox):
+    email = EMAIL | {"when": "change", "by_verdict": {"population": []}}
+    for log in (BROKEN, MIXED, BROKEN[1:]):
+        run(log, email=email)
+    assert [subject.split()[1] for subject in inbox.subjects] == ["relationship,"] * 2
+
+
+def test_a_refused_sender_does_not_block_later_mail(run, inbox):
+    inbox.answers = {"old@example.com": "550 not yours"}
+    with pytest.raises(likeforlike.SystemFault, match="550 not yours"):
+        run(email=EMAIL | {"from": "old@example.com"})
+    run()
+    assert len(inbox.messages) == 1
+
+
+def test_a_failure_email_quotes_no_value(run, inbox):
+    run(MIXED.assign(y=MIXED.y.astype(str).mask(MIXED.index == 7, "Jane Roe")))
+    text = inbox.messages[0].get_body(["plain"]).get_content()
+    assert ("Column 'y'" in text, "Jane Roe" in text) == (True, False)

@@ -16,6 +16,7 @@ import pytest
 from logs import deliveries, write
 from servers import COMMAND, EMAIL, command, running, until
 
+from likeforlike.flows.server import Address
 from likeforlike.tasks import archive
 
 pytestmark = pytest.mark.xdist_group("prefect")
@@ -175,7 +176,7 @@ def test_the_service_from_start_to_stop(tmp_path, inbox, home):
         until(lambda: "Prefect UI: http://127.0.0.1:" in log.read_text())
         secret = home / "prefect" / "service.json"
         address = json.loads(secret.read_text())
-        api = httpx.Client(base_url=address["api_url"], auth=tuple(address["auth"].split(":")), trust_env=False)
+        api = Address(**address).client()
         assert (stat.S_IMODE(secret.stat().st_mode), api.post("/flows/count", auth=None).status_code) == (0o600, 401)
 
         # A release with no rows says so, and is followed up once it has them.

@@ -128,3 +128,13 @@ def test_uneven_coverage_says_what_would_reverse_the_verdict(diagnose):
         both(before, now.assign(y=now.y.mask(hidden, now.p + found.coverage.tipping_point))), tolerance=0.1
     )
     assert tipped.split.within.value == approx(tipped.margin, rel=0.1)
+
+
+@pytest.mark.parametrize(("ids", "scored"), [("{}.0", 100), ("row-{}", 0)])
+def test_ids_that_are_written_differently(tmp_path, ids, scored):
+    log = dated(churn(100, 1), churn(100, 2)).reset_index(names="id")
+    log.assign(y=log.y.where(log.id < 100)).to_parquet(tmp_path / "log.parquet")
+    log[100:].assign(id=log.id.map(ids.format))[["id", "y"]].to_csv(tmp_path / "late.csv", index=False)
+    settings = {"columns": {"id": "id"}, "outcomes": {"path": "late.csv"}}
+    found = likeforlike.diagnose(write_monitor(tmp_path, task="binary", is_dated=True, **settings))
+    assert (found.scored_rows.current, "No id in late.csv" in str(found.alignment.cautions)) == (scored, not scored)

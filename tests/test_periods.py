@@ -67,3 +67,17 @@ def test_a_release_without_rows_or_outcomes(diagnose):
     )
     with pytest.raises(likeforlike.DataError, match="no rows in the log yet"):
         diagnose(log, version="new", as_of=date(2026, 2, 15), columns=COLUMNS)
+
+
+def test_a_release_keeps_the_filters_that_do_not_choose_the_period(diagnose):
+    log = successive().assign(v=lambda x: np.where(x.v == "old", 1.0, 2.0), live=lambda x: x.index % 5 > 0)
+    periods = {name: {"where": f'live and month("at") = {month}'} for name, month in (("reference", 1), ("current", 3))}
+    found = diagnose(log, version="2.0", columns=COLUMNS, **periods)
+    assert (found.rows.reference, found.rows.current) == (4000, 4000)
+
+
+def test_after_a_rollback_the_live_version_is_the_old_one(diagnose):
+    log = deliveries(3000, 1).assign(at=pd.date_range("2026-01-01", periods=3000, freq="30min"), id=range(3000))
+    log["v"] = np.where(log["at"].between("2026-02-10", "2026-02-12"), "2", "1")
+    found = diagnose(log, as_of="2026-03-01", columns=COLUMNS, reference={"relative": "launch"}, current={"last": "7d"})
+    assert found.periods.reference == "version 1, 2026-01-01 to 2026-01-28"

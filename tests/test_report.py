@@ -77,7 +77,7 @@ CASES = {
         deliveries(ROWS, 2).assign(service=lambda x: x.service.mask(x.index % 4 == 0, "freight"))
     ),
     "population": lambda: claims(deliveries(ROWS, 2, distance=0.9, traffic=0.8)),
-    "stable": lambda: claims(deliveries(ROWS, 2, traffic=0.6)),
+    "stable": lambda: claims(deliveries(ROWS, 2, traffic=0.6), tolerance=0.15),
     "inconclusive": lambda: (
         both(species(200, 1), species(200, 2))[["ears", "tail", "y", "p", "period"]],
         {"task": "multiclass"},

@@ -23,6 +23,18 @@ from likeforlike.home import home
 START_SECONDS = 180
 
 
+class _PatientClient(httpx.Client):
+    """A Prefect server answers 503 while its database is busy, and expects to be asked again."""
+
+    def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
+        for pause in (0.2, 0.5, 1, 2, 4):
+            response = super().send(request, **options)
+            if response.status_code != httpx.codes.SERVICE_UNAVAILABLE:
+                break
+            time.sleep(pause)
+        return response
+
+
 @dataclass(frozen=True)
 class Address:
     api_url: str
@@ -44,7 +56,7 @@ class Address:
     def client(self) -> httpx.Client:
         user, _, password = self.auth.partition(":")
         key = os.environ.get("PREFECT_API_KEY")
-        return httpx.Client(
+        return _PatientClient(
             base_url=self.api_url,
             auth=(user, password) if self.auth else None,
             headers={"Authorization": f"Bearer {key}"} if key and not self.auth else None,

@@ -2,7 +2,8 @@
 with known as (
     select
         -- An id that came back through a spreadsheet still has the apostrophe that kept it from being a formula.
-        regexp_replace({{ id }}, '^''([=+@-])', '\1') as id,
+        -- One that came through a column of floats has gained a decimal point.
+        regexp_replace(regexp_replace({{ id }}, '^''([=+@-])', '\1'), {{ "'\\.0+$'" if is_number else "'^$'" }}, '') as id,
         {{ outcome | name }} as outcome,
         {{ known_at }} as known_at
     from {{ relation }}

@@ -10,7 +10,7 @@ with named as (
         {{ day }} as day,
         {{ immature }} as immature,
         {{ not_yet_known }} as not_yet_known,
-        {{ delay }} as delay,
+        ({{ delay }})::double as delay,
         {{ cluster }} as cluster,
         {{ id }} as id,
         {{ version }} as version

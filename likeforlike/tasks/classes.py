@@ -74,13 +74,15 @@ def binary(monitor: Monitor, reference: Labelled, others: list[Labelled]) -> Cla
     positive, column = None if monitor.positive is None else tidy(monitor.positive), monitor.columns.outcome
     (before, _), (everywhere, spelling) = _tally([reference]), _tally([reference, *others])
     labels = [label for label, _ in everywhere.most_common() if label not in NO_OUTCOME or label == positive]
+    if labels == [positive] and positive not in YES | NO:  # then a word such as "none" is the other class
+        labels += [label for label in ("none", "nil", "-") if label in before][:1]
     known = [label for label, _ in before.most_common() if label in labels] or labels
     shown = listing([repr(clip(spelling[label], 30)) for label in known])
     if set(known) <= YES | NO and (positive is None or positive in YES | NO):
         yes, no = (NO, YES) if positive in NO else (YES, NO)
     elif len(known) > 2:
         raise DataError(
-            f"Column {column!r} holds {shown}, and a binary task has two classes. Leave unknown outcomes empty."
+            f"Column {column!r} holds {shown}, and a binary task has two classes. Leave unknown outcomes empty.", shown
         )
     elif positive is None:
         raise SettingsError(
@@ -109,14 +111,30 @@ def multiclass(monitor: Monitor, outcomes: list[Labelled], predictions: list[Lab
         for label in {*rows, *declared}
         if label not in NO_OUTCOME or label in declared or (label in predicted and label.isalpha() and label != "nan")
     )
+    for column in outcomes[:1]:
+        spellings = Counter(tidy(label) for label in {label.strip() for label in column.rows} if label.isalpha())
+        if twice := [label for label in labels if spellings[label] > 1]:
+            raise DataError(
+                (
+                    f"Column {monitor.columns.outcome!r} has classes that differ only in case, "
+                    f"such as {twice[0]!r}. Make them the same, or rename one."
+                ),
+                repr(twice[0]),
+            )
     if len(labels) > MAX_CLASSES:
         raise DataError(f"The outcomes and predictions have {len(labels):,} classes; the limit is {MAX_CLASSES}.")
     if declared and (
         lacking := [label for label in _tally(outcomes[:1])[0] if label in labels and label not in declared]
     ):
         raise SettingsError(f"columns.probabilities has no column for the class {clip(spelling[lacking[0]])!r}.")
+    common = {
+        tidy(label)
+        for column in (*outcomes, *predictions)
+        for label, size in column.rows.items()
+        if size >= MIN_LEVEL_ROWS
+    }
     names = [
-        declared.get(label) or (spelling[label] if rows[label] >= MIN_LEVEL_ROWS else f"rare class {place + 1}")
+        declared.get(label) or (spelling[label] if label in common else f"rare class {place + 1}")
         for place, label in enumerate(labels)
     ]
     return Classes(tuple(names), {label: place for place, label in enumerate(labels)})

@@ -76,7 +76,8 @@ def explained(context: str, kind: type[Error] = DataError) -> Iterator[None]:
         raise KeyboardInterrupt from None
     except duckdb.Error as error:
         lines = [line.strip() for line in str(error).split("\n\n")[0].splitlines()]
-        cause = re.sub(r"^[A-Za-z ]+ Error: ", "", " ".join(lines[:2]))[:400]
+        cause = re.sub(r"^[A-Za-z ]+ Error: ", "", " ".join(lines[:2]))
+        cause = re.sub(r"[^\s\"']*likeforlike[-_][\w/.-]+", "the log", cause)[:400]
         raise (SystemFault if isinstance(error, duckdb.OutOfMemoryException) else kind)(
             f"{context}: {cause}"
         ) from error

@@ -7,10 +7,10 @@ from likeforlike.errors import EmptyPeriod, SettingsError
 from likeforlike.formats import count
 from likeforlike.monitor import Source
 from likeforlike.results import PERIODS
-from likeforlike.tasks import periods, schema
+from likeforlike.tasks import conditions, late_outcomes, periods, schema
 from likeforlike.tasks.classes import Classes
 from likeforlike.tasks.database import Database, explained
-from likeforlike.tasks.mapping import Mapper
+from likeforlike.tasks.mapping import create_log_rows
 from likeforlike.tasks.periods import Job, Window
 from likeforlike.tasks.schema import Schema
 from likeforlike.tasks.sources import Sources, Table
@@ -37,22 +37,27 @@ def extract(sources: Sources, job: Job) -> Extract:
     windows = periods.windows(job, db, whole[1])
     if job.release is not None and windows[0].version is not None:
         whole = whole[1], whole[1]
-    conditions = [window.condition(job, table) for window, table in zip(windows, whole, strict=True)]
-    reference, current = (
-        _rows_of(db, job, *period) for period in zip(PERIODS, windows, whole, conditions, strict=True)
-    )
+    filters = [window.condition(job, table) for window, table in zip(windows, whole, strict=True)]
+    reference, current = (_rows_of(db, job, *period) for period in zip(PERIODS, windows, whole, filters, strict=True))
     if whole[0] is whole[1]:
-        _refuse_shared_rows(db, whole[0], conditions)
+        _refuse_shared_rows(db, whole[0], filters)
 
     cautions = [caution for table in (*whole, outcomes) if table for caution in table.cautions]
     when = whole[1].find(monitor.columns.time)
     if when and (windows[1].start or windows[1].end):
         untimed = db.value(f"select count(*) from {whole[1].relation} where {sql.name(when)} is null")
         cautions += [f"The log has {count(untimed, 'row')} with no time, and so in neither period."] if untimed else []
-    shared = schema.shared_schema(db, monitor, (reference, current), periods.defining_columns(db, *windows))
-    classes = Mapper(db, job, (reference, current), outcomes).create(shared)
+    shared = schema.shared_schema(
+        db, monitor, (reference, current), conditions.defining_columns(db, windows[0].where, windows[1].where)
+    )
+    tables, unmatched = (
+        late_outcomes.joined(db, job, [reference, current], outcomes) if outcomes else ([reference, current], [])
+    )
+    classes = create_log_rows(db, job, tables, shared)
+    if whole[0] is not whole[1]:
+        _refuse_copied_rows(db, job)
     sources.release()
-    return Extract(windows, shared, classes, list(dict.fromkeys(cautions)))
+    return Extract(windows, shared, classes, list(dict.fromkeys(cautions + unmatched)))
 
 
 def _rows_of(db: Database, job: Job, period: str, window: Window, table: Table, condition: str) -> Table:
@@ -81,8 +86,19 @@ def _extent(db: Database, job: Job, table: Table) -> str:
     return f"The log has {count(rows, 'row')}" + (f", from {first} to {last}." if first else ".")
 
 
-def _refuse_shared_rows(db: Database, table: Table, conditions: list[str]) -> None:
-    if shared := db.value(f"select count(*) from {table.relation} where {' and '.join(conditions)}"):
+def _refuse_shared_rows(db: Database, table: Table, filters: list[str]) -> None:
+    _refuse_overlap(db.value(f"select count(*) from {table.relation} where {' and '.join(filters)}"))
+
+
+def _refuse_copied_rows(db: Database, job: Job) -> None:
+    """Across sources, a row is the same row if its id, day, version and prediction are."""
+    if job.monitor.columns.id and job.monitor.columns.time:
+        rows = "select id, day, version, p from log_rows where id is not null and day is not null and"
+        _refuse_overlap(db.value(f"select count(*) from ({rows} current intersect {rows} not current)"))
+
+
+def _refuse_overlap(shared: int) -> None:
+    if shared:
         raise SettingsError(
             f"The periods overlap: they share {count(shared, 'row')}, which would hide any change. "
             "Make [reference] and [current] select different rows."

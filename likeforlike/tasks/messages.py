@@ -26,7 +26,10 @@ def is_due(email: Email, run: Run, past: list[Run]) -> bool:
         return False
     if email.when == "always" or run.release is not None:
         return True
-    last = next((earlier.state for earlier in reversed(past) if earlier.release is None and earlier.has_message), None)
+    # Also a verdict that had no recipients counts as sent, or a relapse after it would go unsaid.
+    last = next(
+        (earlier.state for earlier in reversed(past) if earlier.release is None and earlier.mode == "send"), None
+    )
     return any(each.state != last or each.is_stale or each.verdict == FAILED for each in (run, *caught_up(past)))
 
 

@@ -13,6 +13,8 @@ from likeforlike.tasks import archive, files
 from likeforlike.tasks.archive import MESSAGE, Run
 from likeforlike.tasks.smtp import Server
 
+NEEDS_PASSWORD = 530  # the one refusal of a sender that mending the settings mends for waiting mail too
+
 
 @dataclass
 class Receipt:
@@ -73,7 +75,9 @@ def _send(server: Server, run: Run, earlier: Receipt) -> list[str]:
         except smtplib.SMTPRecipientsRefused as error:
             # A server that hangs up part of the way has taken nobody, and has named only some.
             refused = dict.fromkeys(recipients, (421, b"not tried")) | error.recipients
-        except smtplib.SMTPDataError as error:
+        except (smtplib.SMTPDataError, smtplib.SMTPSenderRefused) as error:
+            if error.smtp_code == NEEDS_PASSWORD:
+                raise
             refused = dict.fromkeys(recipients, (error.smtp_code, bytes(error.smtp_error)))  # type: ignore[arg-type]
         answers = {
             address: one_line(f"{code} {text.decode(errors='replace')}") for address, (code, text) in refused.items()

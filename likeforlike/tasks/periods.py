@@ -1,18 +1,16 @@
 """Which rows form each period, for one run."""
 
-import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta
-from typing import Any
 
 from likeforlike import sql
 from likeforlike.errors import EmptyPeriod, SettingsError
 from likeforlike.formats import clip
 from likeforlike.monitor import Monitor, Period
+from likeforlike.tasks import conditions
 from likeforlike.tasks.database import Database
-from likeforlike.tasks.sources import Table
+from likeforlike.tasks.sources import NUMBER, Table
 
 DAY = timedelta(days=1)
 FIRST_WEEKS = 28 * DAY
@@ -87,7 +85,7 @@ def windows(job: Job, db: Database, table: Table) -> tuple[Window, Window]:
     monitor, settings = job.monitor, job.monitor.reference
     reference, current = (_declared(monitor, period) for period in (monitor.reference, monitor.current))
     for name, window in (("reference", reference), ("current", current)):
-        _conjuncts(db, window.where, name)
+        conditions.parts_of(db, window.where, name)
     if job.release is not None:
         return _around_release(job, db, table, reference, current)
     if last := monitor.current.last:
@@ -101,7 +99,10 @@ def windows(job: Job, db: Database, table: Table) -> tuple[Window, Window]:
     if settings.relative == "year_ago":
         year = 364 * DAY  # 52 weeks, so that the weekdays match
         return replace(reference, start=current.start - year, end=current.end - year), current
-    live, launched, _ = _versions(job, db, table, replace(current, start=None))[-1]
+    # The newest version that scored on the log's last day, which after a rollback is not the newest of all.
+    live, launched, _ = max(
+        reversed(_versions(job, db, table, replace(current, start=None))), key=lambda row: row[2].date()
+    )
     start = datetime.combine(launched.date(), time(), launched.tzinfo)
     # Until the version is old enough for both periods, they share its days between them.
     end = min(
@@ -122,27 +123,31 @@ def _declared(monitor: Monitor, period: Period) -> Window:
 
 
 def _around_release(job: Job, db: Database, table: Table, reference: Window, current: Window) -> tuple[Window, Window]:
-    monitor = job.monitor
-    shared = Window(where=current.where if current.where == reference.where else None)
+    monitor, release = job.monitor, job.release or ""
+    shared = Window(
+        where=conditions.scope(
+            db, reference.where, current.where, {monitor.columns.time or "", monitor.columns.version or ""}
+        )
+    )
     versions = _versions(job, db, table, shared)
     names = [name for name, _, _ in versions]
-    if job.release not in names:
+    if NUMBER.fullmatch(table.types[table.find(monitor.columns.version) or ""]):
+        release = re.sub(r"^(\d+)\.0+$", r"\1", release)  # a numeric column has 2 for 2.0
+    if release not in names:
         latest = ", ".join(map(clip, names[-3:]))
-        raise EmptyPeriod(
-            f"Version {clip(job.release or '')} has no rows in the log yet. The latest there: {latest}.", "current"
-        )
-    place = names.index(job.release)
+        raise EmptyPeriod(f"Version {clip(release)} has no rows in the log yet. The latest there: {latest}.", "current")
+    place = names.index(release)
     if not place:
         if not (reference.source or reference.start or reference.where != current.where):
             raise SettingsError(
                 f"Version {clip(names[0])} is the first in the log, so there is none to compare it with."
             )
-        return reference, replace(shared, version=job.release)
+        return reference, replace(shared, version=release)
     before, _, last_seen = versions[place - 1]
     stretch = max(monitor.current.last or FIRST_WEEKS, FIRST_WEEKS) + (monitor.horizon or timedelta())
     handover = min(last_seen, versions[place][1])
     start = datetime.combine((handover - stretch).date(), time(), handover.tzinfo) if monitor.columns.time else None
-    return replace(shared, start=start, version=before), replace(shared, version=job.release)
+    return replace(shared, start=start, version=before), replace(shared, version=release)
 
 
 def _versions(job: Job, db: Database, table: Table, window: Window) -> list[tuple[str, datetime, datetime]]:
@@ -165,33 +170,3 @@ def _versions(job: Job, db: Database, table: Table, window: Window) -> list[tupl
         raise EmptyPeriod(f"{table.label} has no rows with a version yet.", "current")
     # Versions that scored the same rows tie on time, and then 1.10 comes after 1.9.
     return sorted(found, key=lambda row: (row[1], re.sub(r"\d+", lambda digits: digits[0].zfill(20), row[0])))  # type: ignore[arg-type]
-
-
-def defining_columns(db: Database, reference: Window, current: Window) -> set[str]:
-    """The columns that tell the periods apart. A filter that both periods share does not."""
-    first, second = _conjuncts(db, reference.where, "reference"), _conjuncts(db, current.where, "current")
-    own = [part for part in (*first, *second) if (part in first) != (part in second)]
-    return {node["column_names"][-1] for part in own for node in _nodes(part) if "column_names" in node}
-
-
-def _conjuncts(db: Database, where: str | None, period: str) -> list[Any]:
-    if not where:
-        return []
-    text = db.value(f"select json_serialize_sql({sql.literal('select 1 where ' + where)})")
-    parsed = json.loads(
-        text, object_hook=lambda node: {key: part for key, part in node.items() if "location" not in key}
-    )
-    if parsed["error"] or len(parsed["statements"]) != 1 or "where_clause" not in parsed["statements"][0]["node"]:
-        raise SettingsError(
-            f"{period}.where is not one SQL condition: {parsed.get('error_message', where).splitlines()[0]}"
-        )
-    condition = parsed["statements"][0]["node"]["where_clause"]
-    return list(condition["children"]) if condition["type"] == "CONJUNCTION_AND" else [condition]
-
-
-def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(tree, dict):
-        yield tree
-    if isinstance(tree, dict | list):
-        for branch in tree.values() if isinstance(tree, dict) else tree:
-            yield from _nodes(branch)

@@ -86,11 +86,11 @@ def _awaiting(found: Findings, forecast: Forecast) -> str:
     young = any(row.reason == "younger than the horizon" and row.rows.current for row in found.excluded)
     advice = "Run again once outcomes have arrived."
     if request := forecast.request:
-        enough = request.rows >= (forecast.labels_needed or 0)
+        enough, needed = request.rows >= (forecast.labels_needed or 0), roughly(forecast.labels_needed or 0)
         reach = (
             "That is enough to detect a change the size of the tolerance."
             if enough
-            else f"Detecting a change the size of the tolerance would take about {count(roughly(forecast.labels_needed or 0))}."
+            else f"Detecting a change the size of the tolerance would take about {count(needed)}."
         )
         advice = (
             f"Label the {count(request.rows)} randomly chosen rows in {request.file_name}, "

@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
 
-from likeforlike.errors import EmptyPeriod, Error
+from likeforlike.errors import DataError, EmptyPeriod, Error
 from likeforlike.formats import clip, one_line
 from likeforlike.results import Findings
 from likeforlike.tasks import archive, messages, render
@@ -38,7 +39,8 @@ class Notice:
 
     @classmethod
     def of(cls, job: Job, error: BaseException) -> "Notice":
-        cause = clip(str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}", 1000)
+        cause = str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
+        cause = clip(error.without_data if isinstance(error, DataError) else cause, 1000)
         if isinstance(error, EmptyPeriod) and error.period == "current":
             if job.release is not None:
                 return cls(
@@ -100,8 +102,8 @@ def _describe(job: Job, news: Findings | Notice, mode: Mode, sequence: int) -> R
     if isinstance(news, Findings):
         content: list[object] = [news.provenance.fingerprint, news.periods.reference, news.periods.current]
         told = news.story.title, news.headline, news.story.size
-    else:  # a failure that goes on is news again each day
-        content = [news.text, as_of[:10]]
+    else:  # a failure that goes on is news again each day, and not each time that a count or time in it moves
+        content = [re.sub(r"[\d,]+", "", news.text), as_of[:10]]
         told = news.title, news.text, news.size
     return Run(
         sequence=sequence,

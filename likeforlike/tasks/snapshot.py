@@ -11,7 +11,7 @@ from scipy.special import logit
 from likeforlike import sql
 from likeforlike.errors import DataError, SettingsError, suggestion
 from likeforlike.formats import count
-from likeforlike.limits import MAX_FIELD_BYTES, MAX_SEGMENT_VALUES
+from likeforlike.limits import MAX_FIELD_BYTES, MAX_SEGMENT_VALUES, MIN_LEVEL_ROWS
 from likeforlike.monitor import Monitor
 from likeforlike.results import PERIODS, Day, Exclusion, Pair
 from likeforlike.stats import metrics
@@ -191,5 +191,7 @@ def _versions(db: Database) -> Pair[tuple[str, ...]]:
 
 def _trend(db: Database, monitor: Monitor) -> tuple[Day, ...]:
     actual, expected = ("y", "p") if monitor.task != "multiclass" else ("(y = d)::int", "null::double")
-    found = db.rows(sql.render("trend", actual=actual, expected=expected, first_pending=FIRST_PENDING))
+    found = db.rows(
+        sql.render("trend", actual=actual, expected=expected, first_pending=FIRST_PENDING, min_rows=MIN_LEVEL_ROWS)
+    )
     return tuple(Day(day, PERIODS[current], rows, outcome, score) for day, current, rows, outcome, score in found)

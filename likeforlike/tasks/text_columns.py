@@ -44,7 +44,7 @@ class Typist:
     cautions: list[str] = field(default_factory=list)
 
     def _refuse(self, column: str, value: str, problem: str) -> DataError:
-        return DataError(f"Column {column!r} holds {clip(value)!r}{self.locate(value)}, {problem}")
+        return DataError(f"Column {column!r} holds {clip(value)!r}{self.locate(value)}, {problem}", repr(clip(value)))
 
     def values(self, columns: list[str], numbers: Collection[str], segments: Collection[str]) -> dict[str, str]:
         """SQL for each column that is not text after all. Those in `numbers` must be numeric."""

@@ -5,6 +5,7 @@ import gzip
 import io
 import shutil
 import unicodedata
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -54,7 +55,7 @@ def _decoded(path: Path, source: Source) -> Iterator[TextIO]:
             ) from None
         except LookupError:
             raise SettingsError(f"source.encoding: {source.encoding!r} is not an encoding.") from None
-        except (EOFError, gzip.BadGzipFile) as error:
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise DataError(f"Cannot read {path.name}: {error}.") from None
 
 
@@ -119,9 +120,8 @@ def read_csv(db: Database, path: Path, source: Source, names: Sequence[str]) -> 
             problem = (
                 "has an unclosed quote" if "QUOTE" in kind else f"does not have the header's {len(header)} columns"
             )
-            raise DataError(
-                f"{place} {problem}: {clip(text.strip(), 80)!r}. Put quotes round values that hold {delimiter!r}."
-            )
+            excerpt = repr(clip(text.strip(), 80))
+            raise DataError(f"{place} {problem}: {excerpt}. Put quotes round values that hold {delimiter!r}.", excerpt)
     return table
 
 

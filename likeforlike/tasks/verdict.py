@@ -176,7 +176,7 @@ def _with_harm(
 
 def _more_data(snapshot: Snapshot, terms: Terms, margin: float) -> MoreData:
     factor = rules.growth_to_settle(terms, margin)
-    days = sum(day.period == "current" and day.actual is not None for day in snapshot.trend)
+    days = sum(day.period == "current" and (day.actual is not None or day.expected is None) for day in snapshot.trend)
     rows = math.ceil((factor - 1) * snapshot.totals.current.scored)
     return MoreData(factor, roughly(rows), math.ceil((factor - 1) * days) or None)
 
