@@ -184,7 +184,7 @@ class ShiftTest:
     shift: str
     assumes: str
     test: str
-    result: Literal["supported", "rejected", "absent", "undecided", "not tested"]
+    result: str  # supported, rejected, absent, undecided or not tested
     evidence: str
 
 

@@ -63,7 +63,11 @@ def test_fail_on_ignores_a_change_for_the_better(tmp_path, capsys, swapped, stat
 
 
 def frequencies():
-    log = both(deliveries(400, 1), deliveries(400, 2)).drop(columns="y").assign(years=np.linspace(0.2, 3, 800))
+    log = (
+        both(deliveries(400, 1), deliveries(400, 2))
+        .drop(columns="y")
+        .assign(years=np.resize(np.linspace(0.2, 3, 100), 800))
+    )
     log = log.assign(predicted_rate=log.p / 50, expected_claims=log.p / 50 * log.years).drop(columns="p")
     return log.assign(claims=np.random.default_rng(0).poisson(log.expected_claims))
 

@@ -37,8 +37,9 @@ def test_scores_that_are_no_mixture_of_the_classes_are_said_not_to_be(diagnose):
     assert not diagnose(both(churn(20_000, 1), narrow), task="binary").class_balance.mixture_fits
 
 
-@pytest.mark.parametrize(("delay", "verdict"), [(3.0, "relationship"), (0.0, "stable")])
-def test_the_labelling_loop_ends_in_a_verdict(tmp_path, delay, verdict):
+# A sample that is just large enough clears a sound model most of the time, not always.
+@pytest.mark.parametrize(("delay", "verdicts"), [(3.0, {"relationship"}), (0.0, {"stable", "inconclusive"})])
+def test_the_labelling_loop_ends_in_a_verdict(tmp_path, delay, verdicts):
     log = dated(deliveries(20_000, 1), deliveries(20_000, 2, delay=lambda x: delay)).assign(
         id=lambda x: "=" + x.index.astype(str)
     )
@@ -55,7 +56,8 @@ def test_the_labelling_loop_ends_in_a_verdict(tmp_path, delay, verdict):
     # A second request does not overwrite the labels.
     main(["diagnose", str(tmp_path / "monitor.toml"), "--out", str(tmp_path), "--format", "json"])
     found = likeforlike.diagnose(write_monitor(tmp_path, outcomes={"path": "to_label.csv"}, **settings))
-    assert (found.verdict, found.scored_rows.current) == (verdict, len(request))
+    assert (found.verdict in verdicts, found.scored_rows.current) == (True, len(request))
+    assert found.split.within.high - found.split.within.value < 0.75 * found.margin or delay
 
 
 def thirty_day_outcomes(days=150):

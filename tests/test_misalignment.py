@@ -21,6 +21,11 @@ DAMAGE = {
     "fahrenheit": ("traffic", lambda x: x.assign(traffic=x.traffic * 1.8 + 32)),
     "share for percent": ("traffic", lambda x: x.assign(traffic=x.traffic / 100)),
     "hours": ("y", lambda x: x.assign(y=x.y / 60)),
+    "seconds from mid-month": ("y", lambda x: x.assign(y=x.y.mask(x.index > 2000, x.y * 60))),
+    "metres from mid-month": (
+        "distance",
+        lambda x: x.assign(distance=x.distance.mask(x.index > 2000, x.distance * 1000)),
+    ),
     "negated": ("y", lambda x: x.assign(y=-x.y)),
     "logged": ("p", lambda x: x.assign(p=np.log(x.p))),
     "seconds for both": ("p", lambda x: x.assign(y=x.y * 60, p=x.p * 60)),
@@ -133,3 +138,13 @@ def test_a_reference_that_the_model_was_trained_on_is_said_to_flatter(diagnose):
     log = both(deliveries(ROWS, 1), deliveries(ROWS, 2, delay=lambda x: 3))
     assert "trained_on" in " ".join(diagnose(log).story.assumptions)
     assert "overfitting" in diagnose(log, reference=BY_LABEL["reference"] | {"trained_on": True}).headline
+
+
+def test_an_inverted_flag_is_named_even_when_the_model_follows_it(diagnose):
+    def flagged(rows):
+        return rows.assign(service=(rows.service == "express").astype(int))
+
+    now = flagged(deliveries(ROWS, 2)).assign(
+        service=lambda x: 1 - x.service, p=lambda x: x.p - 15 * (2 * x.service - 1)
+    )
+    assert named(diagnose(both(flagged(deliveries(ROWS, 1)), now))) == ["service"]

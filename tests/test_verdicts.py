@@ -231,3 +231,22 @@ def test_row_order_and_thread_count_change_nothing(diagnose, monkeypatch, rows):
     assert flat(second) == [
         approx(leaf, rel=1e-10, abs=1e-13) if isinstance(leaf, float) else leaf for leaf in flat(first)
     ]
+
+
+def thinly_spread(kind, moved, seed, rows=15_000):
+    """Errors that depend a little on each of 100 features, or on which of 1,200 shops a row comes from."""
+    rng = np.random.default_rng(seed)
+    if kind == "features":
+        x = pd.DataFrame(rng.normal(0.08 * moved, 1, (rows, 100))).add_prefix("x")
+        risk = x.sum(axis=1) / 10
+    else:
+        risks = np.random.default_rng(0).normal(size=1200)
+        shop = rng.choice(1200, rows, p=np.exp(0.7 * moved * risks) / np.exp(0.7 * moved * risks).sum())
+        x, risk = pd.DataFrame({"shop": [f"s{number}" for number in shop], "size": rng.normal(size=rows)}), risks[shop]
+    return x.assign(p=100.0, y=100 + np.exp(0.4 * risk) * rng.normal(size=rows))
+
+
+@pytest.mark.parametrize("kind", ["features", "levels"])
+def test_a_shift_that_is_spread_thinly_is_still_population(diagnose, kind):
+    found = diagnose(both(thinly_spread(kind, 0, 1), thinly_spread(kind, 1, 2)))
+    assert (found.verdict, holds(found.split.within, 0)) == ("population", True)

@@ -1,14 +1,20 @@
--- One row for each distinct row that enters the sample.
+-- One row for each row that enters the sample or, where rows repeat, for each distinct one.
 -- A key depends on its row's content alone, so neither row order nor thread count changes the sample.
 with keyed as not materialized (
-    select *, {{ key }} as key from log_rows
+    select *, (key & 4294967295) / 4294967296.0 as luck, {{ chance }} as chance
+    from (select *, {{ key }} as key from log_rows)
 ),
 
 chosen as (
-    select key, count(*) as copies, min({{ chance }}) as chance, (key % 4294967296) / 4294967296.0 as luck
+    {% if rows_repeat %}
+    select distinct * exclude (outcome, version)
     from keyed
-    group by key
-    having luck < copies * chance
+    join (
+        select key, count(*) as copies from keyed group by key having min(luck) < count(*) * min(chance)
+    ) using (key)
+    {% else %}
+    select *, 1 as copies from keyed where luck < chance
+    {% endif %}
 )
 
 select
@@ -28,6 +34,4 @@ select
     coalesce(day, (key % 997)::int) as day,
     case when cluster is null then key else hash(cluster) end as cluster,
     id
-from keyed
-join chosen using (key)
-group by all
+from chosen

@@ -1,6 +1,9 @@
--- One row: a fingerprint of the rows, the longest value of each text column, and each segment's number of values.
+-- One row for each of 4,096 buckets of row keys: its rows, its part of the fingerprint, and its longest texts.
 select
-    sum({{ key }})::varchar as fingerprint,
-    [{% for text in texts %}coalesce(max(strlen({{ text }})), 0){{ ", " if not loop.last }}{% endfor %}] as longest,
-    [{% for segment in segments %}approx_count_distinct({{ segment }}){{ ", " if not loop.last }}{% endfor %}] as distinct_values
-from log_rows
+    count(*) as rows,
+    sum(key) as total
+    {% for text in texts %}
+    , coalesce(max(strlen({{ text }})), 0) as {{ text }}
+    {% endfor %}
+from (select *, {{ key }} as key from log_rows)
+group by (key >> 52)::smallint

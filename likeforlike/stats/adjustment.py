@@ -7,8 +7,20 @@ import numpy as np
 from scipy.special import chdtrc
 
 from likeforlike.limits import MIN_OUTCOMES
-from likeforlike.stats import boosting, support
-from likeforlike.stats.arrays import Bools, Floats, Ints, codes, divide, mean, means, normalised, shares, totals
+from likeforlike.stats import boosting, diffuse, support
+from likeforlike.stats.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    codes,
+    dependence,
+    divide,
+    mean,
+    means,
+    normalised,
+    shares,
+    totals,
+)
 from likeforlike.stats.balance import Balance
 from likeforlike.stats.influence import Figure
 from likeforlike.stats.metrics import area_under_curve
@@ -78,7 +90,7 @@ def _over_features(sample: Sample, loss: Floats, inputs: tuple[Feature, ...], fo
     log_ratio, auc = _log_ratio(sample, inputs, moved, folds)
     far = support.beyond(log_ratio, sample.noise, supported, support.FEW_ROWS)
     if mean(far, today) >= MIN_FAR_SHARE:
-        regions.append(support.Region(describe(inputs, far, current), far))
+        regions.append(support.tail(describe(inputs, far, current), far, sample.noise))
         supported &= ~far
     expected = _expected_loss(sample, loss, inputs, log_ratio, supported, folds)
 
@@ -87,14 +99,18 @@ def _over_features(sample: Sample, loss: Floats, inputs: tuple[Feature, ...], fo
     for few in (most, most // 2, most // 4):
         thin = support.beyond(expected, sample.noise, supported, few)
         if few > 1 and thin.any() and mean(thin | ~supported, today) < MAX_THIN_SHARE:
-            regions.append(support.Region(describe(inputs, thin, current), thin))
+            regions.append(support.tail(describe(inputs, thin, current), thin, sample.noise))
             supported &= ~thin
             break
 
+    levelled = diffuse.many_levelled(sample, loss)
+    regions += diffuse.unseen_levels(levelled, current, supported)
+    supported = ~_covered(regions, len(sample))
     source, target = sample.weight * ~current * supported, today * supported
     covariates, balance = np.array([expected, log_ratio, *moved]), None
     if _enough(sample, supported):
         balance = Balance.fit(source, target, _strata(expected, source > 0, target > 0), covariates)
+        balance, covariates = diffuse.rebalanced(balance, source, covariates, sample, levelled)
     return Adjustment(tuple(regions), supported, balance, log_ratio, auc, expected, inputs, covariates)
 
 
@@ -140,18 +156,11 @@ def _screened(sample: Sample, loss: Floats) -> list[Feature]:
     if len(features) <= MAX_INPUTS:
         return features
     source = sample.weight * ~sample.current
-    moved = [dependence(feature, sample.current.astype(float), sample.weight) for feature in features]
-    bearing = [dependence(feature, _tamed(loss, source), source) for feature in features]
+    moved = [dependence(feature.coarse_bins, sample.current.astype(float), sample.weight) for feature in features]
+    tamed = _tamed(loss, source)
+    bearing = [dependence(feature.coarse_bins, tamed, source) for feature in features]
     rank = np.minimum(*(np.argsort(np.argsort(np.negative(values), kind="stable")) for values in (moved, bearing)))
     return [features[place] for place in np.sort(np.argsort(rank, kind="stable")[:MAX_INPUTS])]
-
-
-def dependence(feature: Feature, values: Floats, weight: Floats) -> float:
-    """How strongly the values depend on one feature, in standard deviations above chance."""
-    pull, bins = Figure.mean(values, weight).influence, feature.coarse_bins
-    ratios = divide(totals(bins, pull) ** 2, totals(bins, pull**2))
-    groups = max(int(np.count_nonzero(ratios)), 1)
-    return float((ratios.sum() - groups) / np.sqrt(2 * groups))
 
 
 def _scoring_changed(sample: Sample, inputs: Sequence[Feature], score: Feature, folds: Ints) -> bool:
@@ -159,7 +168,7 @@ def _scoring_changed(sample: Sample, inputs: Sequence[Feature], score: Feature, 
 
     A prediction that has come loose from its inputs is the model's doing, so it must not pass for population.
     """
-    rows = np.sort(np.random.default_rng(0).permutation(len(sample))[:30_000])
+    rows = np.sort(np.random.default_rng(0).permutation(len(sample))[:20_000])
     reference, ranks = ~sample.current[rows], score.normal_scores[rows]
     taken = [feature.take(rows) for feature in inputs]
     miss = np.abs(ranks - boosting.cross_fit(taken, ranks, reference.astype(float), folds[rows], rounds=40))

@@ -63,3 +63,12 @@ def discoveries(p_values: list[float | None], rate: float) -> list[bool]:
     ordered = np.sort([p for p in p_values if p is not None])
     passing = ordered[ordered <= rate * np.arange(1, len(ordered) + 1) / max(len(ordered), 1)]
     return [p is not None and len(passing) > 0 and bool(p <= passing[-1]) for p in p_values]
+
+
+def dependence(groups: Ints, values: Floats, weight: Floats) -> float:
+    """How strongly the values depend on the groups, in standard deviations above chance."""
+    pull = normalised(weight) * (values - mean(values, weight))
+    ratios = divide(totals(groups, pull) ** 2, totals(groups, pull**2))
+    # A group of one row always gives 1, and so adds nothing to the noise.
+    noise = 2 * float((1 - 1 / totals(groups, pull != 0).clip(1)).sum())
+    return float((ratios.sum() - np.count_nonzero(ratios)) / np.sqrt(noise or 1.0))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likeforlike.stats.arrays import Floats, Ints, divide, means, normalised, shares
+from likeforlike.stats.arrays import Floats, Ints, divide, means, normalised, shares, totals
 from likeforlike.stats.influence import Figure
 from likeforlike.stats.metrics import Scores
 
@@ -50,7 +50,17 @@ class Balance:
         slopes = self.inverse @ (self.covariates @ (self.cell_weight * values))
         return np.asarray(by_cell + slopes @ self.covariates)
 
-    def reweighted(self, scores: Scores) -> Figure | None:
+    def _day_leverage(self, day: Ints) -> Floats:
+        """How much of a day's own error the fit takes up, as it does through features such as the weather."""
+        share, cells = totals(day, self.cell_weight), int(self.cells.max()) + 1
+        centres = np.array([means(day, column, self.cell_weight, 0) for column in self.covariates]).reshape(
+            -1, len(share)
+        )
+        by_cell = totals(day * cells + self.cells, self.cell_weight, len(share) * cells).reshape(-1, cells)
+        through_cells = divide(divide(by_cell**2, by_cell.sum(axis=0)).sum(axis=1), share) - share
+        return np.asarray((share * ((self.inverse @ centres) * centres).sum(axis=0) + through_cells).clip(0, 0.7))
+
+    def reweighted(self, scores: Scores, day: Ints | None) -> Figure | None:
         """What the reference's behaviour would score on the current rows."""
         value = scores.value(self.weight)
         if value is None or scores.value(self.cell_weight) is None:
@@ -59,4 +69,7 @@ class Balance:
         expected = self.expected(loss)
         # A heavily weighted row pulls the fit towards itself, which hides some of its noise.
         surprise = (loss - expected) / np.sqrt(1 - self.leverage.clip(0, 0.9))
+        if day is not None:
+            daily = means(day, surprise, self.cell_weight, 0)
+            surprise = surprise + (daily / (1 - self._day_leverage(day)) - daily)[day]
         return Figure(value, self.weight * surprise + Figure.mean(expected, self.target).influence)

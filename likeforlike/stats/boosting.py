@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from lightgbm import Booster
 
 FOLDS = 3
-MAX_TRAINING_ROWS = 60_000
-MAX_STOPPING_ROWS = 20_000
+MAX_TRAINING_ROWS = 45_000
+MAX_STOPPING_ROWS = 15_000
 # One thread a model makes the trees the same on every machine; the folds run side by side.
 SETTINGS = {
     "num_leaves": 12, "learning_rate": 0.25, "max_bin": 127, "min_data_in_bin": 1, "lambda_l2": 2.0,
@@ -37,11 +37,11 @@ def _lightgbm() -> ModuleType:
 
 
 def _matrix(features: Sequence[Feature]) -> NDArray[np.float32]:
-    matrix = np.empty((len(features[0].values), len(features)), np.float32)
-    for place, feature in enumerate(features):
-        missing = feature.levels is None and np.isnan(feature.values)
-        matrix[:, place] = np.where(missing, np.nan, feature.bins)
-    return matrix
+    columns = np.array([feature.bins for feature in features], np.float32)
+    for column, feature in zip(columns, features, strict=True):
+        if feature.levels is None:
+            column[feature.bins == feature.size - 1] = np.nan
+    return np.ascontiguousarray(columns.T)
 
 
 def _dataset(features: Sequence[Feature], matrix: NDArray[np.float32], **columns: Any) -> Any:
@@ -99,18 +99,18 @@ def cross_fit(
         asked = matrix[own]
         if current is not None:
             asked[:, -1] = 0
-        return np.asarray(model.predict(asked, raw_score=True, num_threads=1)) * (scale if logits is None else 1)
+        return np.asarray(model.predict(asked, raw_score=True, num_threads=1) * (scale if logits is None else 1))
 
     predictions = np.array(start, float)
     with ThreadPoolExecutor(FOLDS) as pool:
         for fold, part in enumerate(pool.map(fit, range(FOLDS))):
             predictions[folds == fold] += part
-    return predictions
+    return np.asarray(predictions)
 
 
 def mean_contributions(features: Sequence[Feature], target: Floats, weight: Floats, current: Bools) -> Floats:
     """How much of the change in the target's mean each feature carries, by Shapley values."""
-    matrix, rows = _matrix(features), _thinned(weight > 0, 30_000)
+    matrix, rows = _matrix(features), _thinned(weight > 0, 20_000)
     centre, scale = float(target.mean()), float(target.std()) or 1.0
     share = weight[rows] / weight[rows].mean()
     data = _dataset(features, matrix[rows], label=(target[rows] - centre) / scale, weight=share)
@@ -118,7 +118,7 @@ def mean_contributions(features: Sequence[Feature], target: Floats, weight: Floa
     model: Booster = _lightgbm().train(settings, data, 25)
 
     def average(period: Bools) -> Floats:
-        shown = _thinned(period & (weight > 0), 4_000)
+        shown = _thinned(period & (weight > 0), 2_500)
         parts = np.asarray(model.predict(matrix[shown], pred_contrib=True))[:, :-1]
         return np.asarray(np.average(parts, axis=0, weights=weight[shown]))
 

@@ -16,7 +16,7 @@ BAND_ROWS = 30
 
 def assess(sample: Sample, bias: Scores, balance: Balance, tolerance: float) -> Calibration | None:
     before, today = sample.weight * ~sample.current, sample.weight * sample.current
-    now, reweighted = bias.figure(balance.target), balance.reweighted(bias)
+    now, reweighted = bias.figure(balance.target), balance.reweighted(bias, sample.noise.day)
     if now is None or reweighted is None:
         return None
     change = sample.noise.of(now - reweighted)

@@ -1,12 +1,13 @@
 """Simple repairs to a model's predictions. Each row is corrected by a fit that did not see it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 from scipy.special import expit, logit
 
 from likeforlike.stats import boosting
-from likeforlike.stats.arrays import Floats, Ints, finite, mean
+from likeforlike.stats.arrays import Floats, Ints, mean
 from likeforlike.stats.regression import least_squares, logistic
 from likeforlike.stats.sample import Feature, Sample
 
@@ -25,31 +26,33 @@ def _out_of_fold(folds: Ints, weight: Floats, fit: Callable[[Floats], Floats]) -
     return predictions
 
 
-def linear_fit(sample: Sample, weight: Floats, is_binary: bool, features: Sequence[Feature] = ()) -> Floats:
-    """Predictions from a line in the model's own score and the features, fitted to the rows with weight."""
-    columns = [_logits(sample.score) if is_binary else sample.score]
+def linear_model(sample: Sample, is_binary: bool, features: Sequence[Feature] = ()) -> Callable[[Floats], Floats]:
+    """A line in the model's own score and the features: given the rows' weights, it predicts every row."""
+    terms = list(islice(_terms(sample, is_binary, features), MAX_TERMS))
+    design = np.array([np.ones(len(sample)), *((term - term.mean()) / (term.std() or 1.0) for term in terms)]).T
+    if is_binary:
+        return lambda weight: expit(design @ logistic(design, sample.outcome, weight))
+    return lambda weight: design @ least_squares(design, sample.outcome, weight)
+
+
+def _terms(sample: Sample, is_binary: bool, features: Sequence[Feature]) -> Iterator[Floats]:
+    yield _logits(sample.score) if is_binary else sample.score
     for feature in features:
         if feature.levels is not None:
-            columns += [(feature.bins == level).astype(float) for level in range(1, min(len(feature.levels), 4))]
-        elif len(known := finite(feature.values)):
-            low, middle, high = np.quantile(known, [0.0005, 0.5, 0.9995])
-            columns.append(np.where(np.isnan(feature.values), middle, feature.values).clip(low, high))
-    terms = [(column - column.mean()) / (column.std() or 1.0) for column in columns[:MAX_TERMS]]
-    design, outcome = np.column_stack([np.ones(len(sample)), *terms]), np.nan_to_num(sample.outcome)
-    if is_binary:
-        return np.asarray(expit(design @ logistic(design, outcome, weight)))
-    return design @ least_squares(design, outcome, weight)
+            yield from ((feature.bins == level).astype(float) for level in range(1, min(len(feature.levels), 4)))
+        elif len(edges := feature.edges):
+            # Missing values get the middle one, and the outermost bins' edges rein in outliers.
+            values = np.where(np.isnan(feature.values), edges[len(edges) // 2], feature.values)
+            yield values.clip(edges[1], edges[-2]) if len(edges) > 40 else values
 
 
 def recalibrated(sample: Sample, folds: Ints, is_binary: bool, positive: bool) -> Floats:
     """`positive` keeps predictions above zero, by scaling them and no more."""
 
-    def fit(weight: Floats) -> Floats:
-        if positive:
-            return sample.score * mean(sample.outcome, weight) / mean(sample.score, weight)
-        return linear_fit(sample, weight, is_binary)
+    def scaled(weight: Floats) -> Floats:
+        return sample.score * mean(sample.outcome, weight) / (mean(sample.score, weight) or 1.0)
 
-    return _out_of_fold(folds, sample.weight, fit)
+    return _out_of_fold(folds, sample.weight, scaled if positive else linear_model(sample, is_binary))
 
 
 def retrained(sample: Sample, start: Floats, features: Sequence[Feature], folds: Ints, is_binary: bool) -> Floats:

@@ -10,7 +10,7 @@ from likeforlike.results import Estimate
 from likeforlike.stats.arrays import Bools, Floats, Ints, codes, normalised, shares, totals
 
 ENOUGH_DAYS = 10  # a shorter period borrows its day-to-day noise from the other one
-MAX_PERSISTENCE = 0.75
+MAX_PERSISTENCE = 0.85
 
 
 @dataclass(frozen=True)
@@ -103,6 +103,7 @@ class Noise:
         active = figure.influence != 0
         spreads = [self._spread(figure.influence, active, rows, exact) for rows in (~self.current, self.current)]
         variance = wobble = 0.0
+        persistence = max((spread.persistence for spread in spreads if spread), default=0.0)
         for own, other in (spreads, spreads[::-1]):
             if own is None:
                 continue
@@ -110,9 +111,9 @@ class Noise:
             if other and other.concentration < own.concentration and 1 / own.concentration < ENOUGH_DAYS:
                 days = max(own, other, key=lambda spread: spread.day_variance)
             part = own.base + days.day_variance * own.concentration
-            # A break also looks like a run of bad days, so only the reference says how long moods last.
+            # A break also looks like a run of bad days, so only the reference says how large such runs are.
             calm = spreads[0] or own
-            part += calm.day_variance * own.concentration * _persistence_factor(calm.persistence, own.concentration)
+            part += calm.day_variance * own.concentration * _persistence_factor(persistence, own.concentration)
             freedom = min(own.freedom, max(1 / days.concentration - 1, 1)) if days.day_variance else own.freedom
             variance, wobble = variance + part, wobble + part**2 / freedom
         return Uncertain(figure.value, variance**0.5, variance**2 / wobble if wobble else np.inf)

@@ -21,9 +21,12 @@ class Feature:
     name: str
     values: Floats  # NaN where missing; for a category, the level's number
     levels: tuple[str, ...] | None = None
+    unpooled: Ints | None = None  # a category's levels before the rare ones were pooled; they have no names
 
     def take(self, rows: Bools | Ints) -> "Feature":
-        return Feature(self.name, self.values[rows], self.levels)
+        return Feature(
+            self.name, self.values[rows], self.levels, None if self.unpooled is None else self.unpooled[rows]
+        )
 
     @cached_property
     def edges(self) -> Floats:

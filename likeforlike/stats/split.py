@@ -39,7 +39,10 @@ def split(sample: Sample, scores: Scores, adjustment: Adjustment, exact: tuple[f
     nothing = Uncertain(0.0, 0.0, np.inf)
     if adjustment.balance is None:
         return Terms(exact_change, nothing, nothing, exact_change, exact_change, None)
-    reweighted, comparable = adjustment.balance.reweighted(scores), scores.figure(today * adjustment.supported)
+    reweighted, comparable = (
+        adjustment.balance.reweighted(scores, sample.noise.day),
+        scores.figure(today * adjustment.supported),
+    )
     if reweighted is None or comparable is None:
         return None
 
@@ -71,5 +74,5 @@ def _on_common_ground(sample: Sample, scores: Scores, adjustment: Adjustment) ->
     chance, weight = expit(adjustment.log_ratio), sample.weight * adjustment.supported
     target = weight * sample.current * (1 - chance)
     balance = Balance.fit(weight * ~sample.current * chance, target, adjustment.balance.cells, adjustment.covariates)
-    now, before = scores.figure(target), balance.reweighted(scores)
+    now, before = scores.figure(target), balance.reweighted(scores, sample.noise.day)
     return None if now is None or before is None else sample.noise.of(now - before)

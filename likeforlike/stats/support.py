@@ -53,6 +53,10 @@ def _in_a_few_days(rows: Bools, noise: Noise) -> bool:
     return len(np.unique(noise.day[noise.current])) > 12 and bool(by_day[-3:].sum() > 0.8 * by_day.sum())
 
 
+def tail(description: str, rows: Bools, noise: Noise) -> Region:
+    return Region(description, rows, _in_a_few_days(rows, noise))
+
+
 def outside(features: Sequence[Feature], noise: Noise) -> Iterator[Region]:
     """Levels that the reference lacks, and values beyond its range."""
     current = noise.current
@@ -76,7 +80,7 @@ def outside(features: Sequence[Feature], noise: Noise) -> Iterator[Region]:
                 ("below", seen.min(), feature.values < seen.min()),
             ):
                 if _is_tail(rows, noise, 1):
-                    yield Region(f"{clip(feature.name)} {word} {short(end)}", rows, _in_a_few_days(rows, noise))
+                    yield tail(f"{clip(feature.name)} {word} {short(end)}", rows, noise)
 
 
 def beyond(score: Floats, noise: Noise, among: Bools, few: int) -> Bools:

@@ -77,6 +77,12 @@ class Narrator:
             "the new version" if found.split_over == "pairs" else "comparable cases",
         )
         scores = "scores" if found.split_over == "pairs" else "score"
+        is_cleared = split.within.reach <= (found.margin or 0)
+        doubt = (
+            "that clears the model, and leaves open whether the whole change matters"
+            if is_cleared
+            else "that neither blames the model nor clears it"
+        )
         flattered = (
             " The model was trained on the reference, so some or all of that gap is overfitting."
             if self.monitor.reference.trained_on and found.direction == "worse"
@@ -108,7 +114,7 @@ class Narrator:
             ),
             "inconclusive": (
                 f"{moved}. Like for like the change is {within}, and the population accounts for {population}. "
-                f"Against a margin of ±{self.figure(found.margin)}, that neither blames the model nor clears it."
+                f"Against a margin of ±{self.figure(found.margin)}, {doubt}."
             ),
         }[found.verdict]
 

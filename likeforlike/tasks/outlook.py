@@ -56,7 +56,9 @@ def outlook(snapshot: Snapshot, aligned: Aligned) -> Forecast:
     if comparison is None:
         return result
     balance, objection = comparison.adjustment.balance, comparison.objection
-    figure = None if objection or balance is None else balance.reweighted(comparison.scores)
+    figure = (
+        None if objection or balance is None else balance.reweighted(comparison.scores, comparison.sample.noise.day)
+    )
     expected = comparison.sample.noise.of(figure).estimate() if figure else None
     reason = None if expected else objection or f"{snapshot.metric.label} is undefined on the reweighted rows"
     result = replace(

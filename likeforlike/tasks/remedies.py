@@ -32,10 +32,10 @@ def remedies(snapshot: Snapshot, found: Reweighting, verdict: str) -> Remedies:
     sample, is_binary, positive = comparison.sample, task == "binary", metric.valid != "true"
     today = sample.take(sample.current)
     judge, folds = _Judge(snapshot, today), today.noise.groups(boosting.FOLDS, seed=3)
-    options = []
+    options, uncorrected = [], judge.figure()
 
     def consider(action: str, description: str, corrected: Figure | None) -> None:
-        if gain := judge.gain(judge.figure(), corrected):
+        if gain := judge.gain(uncorrected, corrected):
             options.append(Remedy(action, description, gain))
 
     if is_binary and metric.uses_threshold:
@@ -69,10 +69,8 @@ def remedies(snapshot: Snapshot, found: Reweighting, verdict: str) -> Remedies:
         (each for each in comparison.adjustment.inputs if each.name in names),
         key=lambda each: -abs(round(found.carriers.get(each.name, 0), 9)),
     )
-    plain, weighted = (
-        judge.figure(corrections.linear_fit(sample, part, is_binary, terms)[sample.current])
-        for part in (before, before * weights)
-    )
+    refit = corrections.linear_model(sample, is_binary, terms)
+    plain, weighted = (judge.figure(refit(part)[sample.current]) for part in (before, before * weights))
     consider("refit", "Refit a line on the reference rows as they are", plain)
     consider("refit_with_weights", "Refit a line on the reference rows, weighted to today's population", weighted)
     return Remedies(tuple(options), judge.gain(plain, weighted), _weights_by_id(snapshot, comparison, weights))

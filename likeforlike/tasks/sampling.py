@@ -21,10 +21,10 @@ from likeforlike.tasks import totals
 from likeforlike.tasks.database import Database
 from likeforlike.tasks.mapping import FIRST_PENDING, STATUS
 from likeforlike.tasks.schema import Column
+from likeforlike.tasks.survey import CORE, row_key
 
-ROWS = 40_000  # of each half, in each period
+ROWS = 32_000  # of each half, in each period
 CELLS = 6_000_000  # a wide log gets fewer rows
-CORE = ["y", "p", "d", "q", "w", "exposure", "delay"]
 
 
 @dataclass(frozen=True)
@@ -34,13 +34,13 @@ class Drawn:
     unique_texts: set[str]  # text columns with a different value in nearly every row
 
 
-def row_key(features: Sequence[Column]) -> str:
-    columns = ["current", "status", *CORE, "day", "cluster", "id", *(column.key for column in features)]
-    return f"hash(hash({', '.join(columns)}))"
-
-
 def draw(
-    db: Database, columns: Columns, features: Sequence[Column], metric: Metric, counts: Pair[totals.Totals]
+    db: Database,
+    columns: Columns,
+    features: Sequence[Column],
+    metric: Metric,
+    counts: Pair[totals.Totals],
+    rows_repeat: bool,
 ) -> Drawn:
     budget = min(ROWS, CELLS // max(len(features), 1))
 
@@ -64,6 +64,7 @@ def draw(
         chance=f"case when current then {now} else {before} end",
         numbers=[*CORE, *(column.key for column in features if column.is_number)],
         texts=[column.key for column in features if not column.is_number],
+        rows_repeat=rows_repeat and base.min() < 1,
         huge=HUGE,
         length=LABEL_LENGTH,
     )
@@ -117,7 +118,7 @@ def _sizes(db: Database, metric: Metric) -> list[str]:
     sizes = []
     for period in (found.reference, found.current):
         # Rounded, so that the last digits of a sum cannot change who is drawn.
-        means = [float(f"{total / max(period.scored, 1):.3g}") for total in period.sums[metric.name][0]]
+        means = [float(f"{total / max(period.scored, 1):.3g}") for total in period.sums[metric.name].sum(axis=0)]
         terms = [
             f"w * {part} / {sql.literal(mean * len(parts))}" for part, mean in zip(parts, means, strict=True) if mean
         ]
@@ -134,4 +135,9 @@ def _category(name: str, numbers: np.ndarray, labels: list[str], current: Bools)
     common = common[np.argsort(-counts.sum(axis=0)[common], kind="stable")][:MAX_LEVELS]
     places = np.full(len(labels) + 1, float(len(common)))
     places[common], places[-1] = np.arange(len(common)), np.nan
-    return Feature(name, places[numbers], (*(labels[level] for level in common), *[RARE] * (len(common) < len(labels))))
+    return Feature(
+        name,
+        places[numbers],
+        (*(labels[level] for level in common), *[RARE] * (len(common) < len(labels))),
+        numbers + 1,
+    )

@@ -10,8 +10,7 @@ from likeforlike import sql
 from likeforlike.formats import clip
 from likeforlike.limits import HUGE, LABEL_LENGTH, MIN_OUTCOMES, MISSING, RARE
 from likeforlike.results import Estimate, Pair, Segment, SegmentSplit
-from likeforlike.stats.adjustment import dependence
-from likeforlike.stats.arrays import Bools, discoveries, finite
+from likeforlike.stats.arrays import Bools, dependence, discoveries, finite
 from likeforlike.stats.distances import range_labels
 from likeforlike.stats.influence import Figure, Noise, Uncertain
 from likeforlike.stats.metrics import Metric, Scores
@@ -26,7 +25,7 @@ from likeforlike.tasks.totals import Totals
 
 MAX_SEGMENTS = 200
 FEW_VALUES = 50  # a declared number with no more values than this gets a segment for each
-RANGED_FEATURES = 6
+RANGED_FEATURES = 5
 RANGES = 5
 FALSE_DISCOVERIES = 0.05
 
@@ -86,7 +85,9 @@ def _telling_numbers(aligned: Aligned, features: dict[str, Feature], sample: Sam
     signals = scores.linear(sample.weight), sample.current.astype(float)
 
     def strength(column: Column) -> float:
-        return round(sum(max(dependence(features[column.name], values, sample.weight), 0) for values in signals), 6)
+        return round(
+            sum(max(dependence(features[column.name].coarse_bins, values, sample.weight), 0) for values in signals), 6
+        )
 
     return sorted(numbers, key=strength, reverse=True)[:RANGED_FEATURES]
 

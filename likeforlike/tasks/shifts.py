@@ -40,20 +40,20 @@ def shifts(found: Findings, evidence: Evidence | None) -> tuple[ShiftTest, ...]:
             "The outcome, given the features",
             "Did the features move, while loss and calibration held like for like?",
             (held if split else "undecided") if moved else "absent",
-            f"{population} {like}" if moved else population,  # type: ignore[arg-type]
+            f"{population} {like}" if moved else population,
         ),
         ShiftTest(
             "Concept shift",
             "The features",
             "Did loss or calibration move for comparable cases?",
             concept,
-            like_for_concept.strip(),  # type: ignore[arg-type]
+            like_for_concept.strip(),
         ),
     ]
     if found.task != "regression":
         result, finding = _label_shift(evidence, found.class_balance)
         test = "Did the class balance move, while scores and features held within each class?"
-        tests.insert(1, ShiftTest("Label shift", "The features, given the class", test, result, finding))  # type: ignore[arg-type]
+        tests.insert(1, ShiftTest("Label shift", "The features, given the class", test, result, finding))
     return tuple(tests)
 
 

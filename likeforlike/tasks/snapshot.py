@@ -1,6 +1,5 @@
 """Step 1: pull both periods, reconcile their rows, total the metrics and draw the sample."""
 
-import hashlib
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
@@ -11,7 +10,7 @@ from scipy.special import logit
 from likeforlike import sql
 from likeforlike.errors import DataError, SettingsError, suggestion
 from likeforlike.formats import count
-from likeforlike.limits import MAX_FIELD_BYTES, MAX_SEGMENT_VALUES, MIN_LEVEL_ROWS
+from likeforlike.limits import MIN_LEVEL_ROWS
 from likeforlike.monitor import Monitor
 from likeforlike.results import PERIODS, Day, Exclusion, Pair
 from likeforlike.stats import metrics
@@ -24,6 +23,7 @@ from likeforlike.tasks.mapping import FIRST_PENDING, STATUS
 from likeforlike.tasks.periods import Job
 from likeforlike.tasks.sampling import Drawn
 from likeforlike.tasks.sources import Sources
+from likeforlike.tasks.survey import survey
 from likeforlike.tasks.totals import Totals
 
 EXACT_RANKS = 400_000  # up to this many rows, AUC ranks every distinct score
@@ -87,7 +87,7 @@ def snapshot(sources: Sources, job: Job) -> Snapshot:
     db, monitor = sources.db, job.monitor
     check_metric(monitor)
     found = extract(sources, job)
-    fingerprint = _survey(db, found)
+    surveyed = survey(db, found.schema.features)
     census = db.records(sql.render("census"))
     excluded = _exclusions(census)
     usable = [row for row in census if row["status"] == 0 or row["status"] >= FIRST_PENDING]
@@ -130,35 +130,10 @@ def snapshot(sources: Sources, job: Job) -> Snapshot:
         versions=_versions(db) if monitor.columns.version else Pair((), ()),
         repeated_ids=Pair(repeats.get(False, 0), repeats.get(True, 0)),
         last_day=None if last_day is None else EPOCH + timedelta(last_day),
-        fingerprint=fingerprint,
+        fingerprint=surveyed.fingerprint,
         trend=_trend(db, monitor) if monitor.columns.time else (),
-        drawn=sampling.draw(db, monitor.columns, found.schema.features, metric, sums),
+        drawn=sampling.draw(db, monitor.columns, found.schema.features, metric, sums, surveyed.rows_repeat),
     )
-
-
-def _survey(db: Database, found: Extract) -> str:
-    """Hold the limits on text, and fingerprint the rows, in one pass."""
-    texts = [column for column in found.schema.features if not column.is_number]
-    segments = [column for column in texts if column.is_segment]
-    keys = {"texts": [column.key for column in texts], "segments": [column.key for column in segments]}
-    ((total, lengths, sizes),) = db.rows(sql.render("survey", key=sampling.row_key(found.schema.features), **keys))
-    for column, length in zip(texts, lengths, strict=True):
-        if length > MAX_FIELD_BYTES:
-            raise DataError(
-                f"Column {column.name!r} has a value of {length:,} bytes; the limit is {MAX_FIELD_BYTES:,}. "
-                "Add it to columns.ignore."
-            )
-    for column, size in zip(segments, sizes, strict=True):
-        # The count is approximate, so one near the limit is made again exactly.
-        if (
-            size > MAX_SEGMENT_VALUES / 2
-            and db.value(f"select count(distinct {column.key}) from log_rows") > MAX_SEGMENT_VALUES
-        ):
-            raise DataError(
-                f"The segment {column.name!r} has more than {MAX_SEGMENT_VALUES:,} distinct values, "
-                "which is the limit. Is it an id?"
-            )
-    return hashlib.sha256(total.encode()).hexdigest()[:16]
 
 
 def _exclusions(census: list[dict[str, Any]]) -> tuple[Exclusion, ...]:

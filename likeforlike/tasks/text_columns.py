@@ -21,6 +21,11 @@ DATES = [
 CLOCKS = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
 
 
+def check_field_size(column: str, longest: int) -> None:
+    if longest > MAX_FIELD_BYTES:
+        raise DataError(f"Column {column!r} has a value of {longest:,} bytes; the limit is {MAX_FIELD_BYTES:,}.")
+
+
 def _number(cell: str, mark: str) -> str:
     """SQL that reads a cell with this decimal mark, as spreadsheets write numbers; null if it is not one."""
     groups = ("," if mark == "." else ".") + " '’\u00a0\u202f"
@@ -54,10 +59,7 @@ class Typist:
         (profiles,) = self.db.rows(sql.render("text_profile", relation=self.relation, columns=cells))
         typed, forms, marks = {}, {}, set()
         for column, cell, (plain, has_point, longest) in zip(columns, cells, profiles, strict=True):
-            if longest > MAX_FIELD_BYTES:
-                raise DataError(
-                    f"Column {column!r} has a value of {longest:,} bytes; the limit is {MAX_FIELD_BYTES:,}."
-                )
+            check_field_size(column, longest)
             if plain and (self.source.decimal != "," or not has_point):
                 typed[column] = f"{cell}::double"
                 marks |= {"."} if has_point else set()

@@ -32,10 +32,14 @@ class Totals:
 
 
 NO_ROWS = Totals(0, 0, 0.0, {}, {})
+WEIGHT = "0", "(1)::double"  # the cell and the ingredient whose sum is the weight
 
 
 def _guarded(metric: Metric, ingredient: str) -> str:
     value = f"({ingredient})::double"
+    if ingredient == "1":
+        return value
+    value = f"coalesce({value}, 'nan'::double)" if metric.needs_probabilities else value
     return value if metric.valid == "true" else f"case when {metric.valid} then {value} else 'nan'::double end"
 
 
@@ -46,27 +50,28 @@ def _parts(metric: Metric) -> list[tuple[str, str]]:
 
 def exact(db: Database, metrics: Sequence[Metric], score_rank: str, group: str = "0") -> dict[Any, Pair[Totals]]:
     """The totals of each value of `group`."""
-    parts = list(dict.fromkeys(part for metric in metrics for part in _parts(metric)))
-    cells = dict.fromkeys(["0", *(cell for cell, _ in parts)])
-    by_cell = {cell: [ingredient if own == cell else None for own, ingredient in parts] for cell in cells}
+    parts = list(dict.fromkeys([WEIGHT, *(part for metric in metrics for part in _parts(metric))]))
+    by_cell = {cell: [ingredient if own == cell else None for own, ingredient in parts] for cell, _ in parts}
     found = db.connection.execute(sql.render("sums", parts_by_cell=by_cell, group=group, score_rank=score_rank)).df()
-    columns = {
-        name: found[name].fillna(0 if name == "cell" else np.nan).to_numpy() for name in found if name != "grouped"
-    }
+    columns = {name: found[name].to_numpy() for name in found if name != "grouped"}
     result: dict[Any, list[Totals]] = {}
     groups: dict[Any, Any] = found.groupby(["current", "grouped"], dropna=False).indices
     for (current, value), rows in groups.items():
-        sums, keys = {}, {}
+        plain = rows[columns["branch"][rows] == 0]
+        scored, sums, keys = rows[columns["is_scored"][rows]], {}, {}
         for metric in metrics:
-            branches = [list(cells).index(cell) for cell, _ in _parts(metric)]
-            own = rows[np.isin(columns["branch"][rows], branches)]
+            own = scored[np.isin(columns["branch"][scored], [list(by_cell).index(cell) for cell, _ in _parts(metric)])]
             keys[metric.name], places = np.unique(columns["cell"][own], return_inverse=True)
             sums[metric.name] = np.column_stack(
                 [totals(places, columns[f"sum{parts.index(part)}"][own]) for part in _parts(metric)]
             )
-        (first,) = rows[columns["branch"][rows] == 0]
+        counts = columns["rows"][plain]
         counted = Totals(
-            int(columns["rows"][first]), int(columns["scored"][first]), float(columns["weight"][first]), sums, keys
+            int(counts.sum()),
+            int(counts @ columns["is_scored"][plain]),
+            float(columns["sum0"][plain].sum()),
+            sums,
+            keys,
         )
         result.setdefault(None if pd.isna(value) else value, [NO_ROWS, NO_ROWS])[int(current)] = counted
     return {value: Pair(*both) for value, both in result.items()}

@@ -21,8 +21,9 @@ def find(sample: Sample, task: str, outcome: Feature, prediction: Feature, same_
             yield darkness.gone_dark(feature, sample)
             if feature.levels is None:
                 yield units.rescaled_feature(feature, sample, (witness, outcome))
-            else:
-                yield codes.recoded(feature, sample, witness)
+                yield units.partly_rescaled(feature, sample)
+            if feature.levels is not None or feature.size == 3:
+                yield from (codes.recoded(codes.as_category(feature), sample, each) for each in (witness, outcome))
 
     found: dict[str, Mismatch] = {}
     for mismatch in chain(outcomes.check(sample, task, outcome, prediction), of_features()):

@@ -5,10 +5,10 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from likeforlike.formats import clip, listing, percent
+from likeforlike.formats import clip, listing, percent, short
 from likeforlike.limits import RARE
 from likeforlike.results import Mismatch
-from likeforlike.stats.arrays import Floats, Ints, means, normalised
+from likeforlike.stats.arrays import Floats, Ints, finite, means, normalised
 from likeforlike.stats.sample import Feature, Sample
 
 
@@ -54,6 +54,14 @@ def recoded(feature: Feature, sample: Sample, witness: Feature) -> Mismatch | No
             return mismatch(pairs)
     permuted = _permuted(before, now, chance, said)
     return mismatch(permuted) if permuted else None
+
+
+def as_category(feature: Feature) -> Feature:
+    """A flag that is stored as a number can be inverted like any other label."""
+    if feature.levels is not None:
+        return feature
+    values = np.where(np.isnan(feature.values), np.nan, feature.bins)
+    return Feature(feature.name, values, tuple(map(short, np.unique(finite(feature.values)))))
 
 
 def _commonest(share: Floats, chosen: np.ndarray) -> Ints:

@@ -23,6 +23,7 @@ def check(sample: Sample, task: str, outcome: Feature, prediction: Feature) -> I
             yield _hardened(prediction, sample)
         if task == "regression":
             yield _rescaled(prediction, outcome, sample)
+            yield units.partly_rescaled(prediction, sample)
     if min((sample.scored & period).sum() for period in (sample.current, ~sample.current)) < MIN_OUTCOMES:
         return
     scored = sample.take(sample.scored)
@@ -30,6 +31,7 @@ def check(sample: Sample, task: str, outcome: Feature, prediction: Feature) -> I
     if task == "regression":
         yield darkness.sentinel(outcome, sample)
         yield _rescaled(outcome, prediction, sample)
+        yield units.partly_rescaled(outcome, sample)
         if np.ptp(scored.score[scored.current]) or len(np.unique(scored.outcome[~scored.current])) > 10:
             yield darkness.gone_dark(outcome.take(sample.scored), scored)
     else:

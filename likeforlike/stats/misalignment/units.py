@@ -6,13 +6,14 @@ from itertools import combinations
 
 import numpy as np
 
-from likeforlike.formats import clip, short
+from likeforlike.formats import clip, percent, short
 from likeforlike.results import Mismatch
 from likeforlike.stats.arrays import Floats, correlation, finite, means, quantile_bins
 from likeforlike.stats.distances import ks_distance, ks_noise
 from likeforlike.stats.sample import Feature, Sample
 
 LARGE = 6.5  # no price or season moves a whole distribution by this factor; days to weeks does
+ROUND_FACTORS = (60, 100, 1_000, 3_600, 1_000_000)
 MIN_VALUES = 30
 CONVERSIONS = {
     "miles and kilometres": 1.609344, "pounds and kilograms": 2.204623, "inches and centimetres": 2.54,
@@ -76,6 +77,20 @@ def rescaling(before: Floats, now: Floats) -> Rescaling | None:
     return found if _matches(before, now, found, 0.3 if found.size > 30 else 0.1) else None
 
 
+def partly_rescaled(feature: Feature, sample: Sample) -> Mismatch | None:
+    """Some of today's rows lie far outside the reference, by a round factor: a switch part of the way through."""
+    before, now = periods(feature, sample)
+    sizes = np.abs(before[before != 0])
+    if len(sizes) < MIN_VALUES:
+        return None
+    low, high = np.quantile(sizes, [0.02, 0.98])
+    for far in (now[np.abs(now) > 2 * high], now[(now != 0) & (np.abs(now) < low / 2)]):
+        found = rescaling(before, far) if 0.05 < len(far) / max(len(now), 1) < 0.95 else None
+        if found and any(abs(found.size / factor - 1) < 0.15 for factor in ROUND_FACTORS):
+            return Mismatch(feature.name, "units", f"on {percent(len(far) / len(now))} of today's rows {found}")
+    return None
+
+
 def rescaled_feature(feature: Feature, sample: Sample, witnesses: Sequence[Feature]) -> Mismatch | None:
     before, now = periods(feature, sample)
     if min(len(before), len(now)) < MIN_VALUES or ks_distance(before, now) < 0.05:
@@ -112,7 +127,7 @@ def _explains_better(feature: Feature, witness: Feature, sample: Sample, found: 
     error = float(np.std(said[now] - undone) / np.sqrt(gap @ gap or 1e-300))
     if error > 0.2:
         return None
-    return True if abs(place - 1) < 0.15 + 2 * error else False if abs(place) < 0.5 else None
+    return True if abs(place - 1) < 0.15 + 2 * error else False if place < 0.5 else None
 
 
 def swapped(features: Sequence[Feature], sample: Sample, prediction: Feature | None) -> Iterator[Mismatch]:
