@@ -96,7 +96,7 @@ def test_distances_and_auc_agree_with_scipy_at_any_size(diagnose, rows, close):
     assert found.metrics["auc"].current == approx(sk.roc_auc_score(now.y, now.p), abs=close / 10)
     for name in ("usage", "tenure", "skewed"):
         assert feature(found, name).ks == approx(stats.ks_2samp(before[name], now[name]).statistic, abs=close)
-        assert feature(found, name).summary.current.mean == approx(now[name].mean(), rel=close)
+        assert feature(found, name).summary.current.mean == approx(now[name].mean())
     edges = np.quantile(before.usage, np.arange(1, 10) / 10, method="inverted_cdf")
     old, new = (np.bincount(np.searchsorted(edges, frame.usage)) / rows for frame in (before, now))
     assert feature(found, "usage").psi == approx(stats.entropy(old, new) + stats.entropy(new, old), abs=close)

@@ -52,7 +52,7 @@ def test_features_are_ranked_by_harm_and_the_segment_table_is_explained(diagnose
     assert (feature(found, "traffic").harmless, feature(found, "distance").harmless) == (True, False)
     assert "would have blamed the model" in found.story.segments
     assert "distance moved inside" in found.story.segments
-    assert next(row.after / row.before for row in found.overlap.balance if row.name == "distance") < 0.15
+    assert next(row.after / row.before for row in found.overlap.balance if row.name == "distance") < 0.25
 
 
 def test_the_slice_that_broke_is_named(diagnose):

@@ -1,6 +1,7 @@
 """Arguments and exit status. The commands import what they need, so that --help answers at once."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -112,5 +113,8 @@ def complain(error: Exception) -> int:
 def run() -> NoReturn:
     # LightGBM spends a second importing scikit-learn wherever it is installed, for wrappers that we do not use.
     sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
+    gc.set_threshold(100_000)  # the default spends a tenth of a short run on collecting what the imports made
     sys.stdout.reconfigure(errors="replace", line_buffering=True)  # type: ignore[union-attr]
-    sys.exit(main())
+    status = main()
+    gc.freeze()
+    sys.exit(status)

@@ -1,7 +1,7 @@
 -- One row for each common level, one for missing values, and one each for the rare levels and the rare new ones.
 with counted as (
     select {{ key }} as level, count(*) filter (not current) as reference, count(*) filter (current) as today
-    from log_rows
+    from {{ relation }}
     group by level
 ),
 

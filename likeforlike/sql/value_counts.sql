@@ -4,5 +4,5 @@ select
     case when abs({{ key }}) < {{ huge }} then {{ bin }} when {{ key }} is not null then {{ non_finite }} end as bin,
     count(*) as rows,
     sum({{ key }}) as total
-from log_rows
+from {{ relation }}
 group by all

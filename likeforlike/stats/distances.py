@@ -22,6 +22,7 @@ class Counts:
     by_value: Floats
     missing: Floats
     non_finite: Floats
+    means: Floats | None = None  # of each period in each value's bin, where a value stands for many
 
 
 def ks_distance(first: Floats, second: Floats) -> float:
@@ -48,7 +49,8 @@ def of_numbers(name: str, values: Floats, counts: Counts) -> Distribution:
     labels = [short(value, 6) for value in values] if len(values) <= BINS else range_labels(values[ends])
     binned = np.add.reduceat(counts.by_value, np.append(0, ends + 1), axis=1) if len(values) else counts.by_value
     ks = float(np.abs(cumulative[0] - cumulative[1]).max()) if sizes.all() else None
-    summaries = [_summary(values, row) if row.any() else None for row in counts.by_value]
+    own = (values, values) if counts.means is None else counts.means
+    summaries = [_summary(means, row) if row.any() else None for means, row in zip(own, counts.by_value, strict=True)]
     return _compare(name, labels, binned, counts, (ks, ks_noise(*sizes)), Pair(*summaries))
 
 

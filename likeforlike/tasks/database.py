@@ -1,5 +1,6 @@
 """The scratch database in which a run works on rows."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from likeforlike import sql
 from likeforlike.errors import DataError, Error, SystemFault
 
 MEMORY_LIMIT = "1GB"  # the rest of 2 GB is for the sample and its models; DuckDB spills to the scratch folder
+MAX_THREADS = 8  # each needs its share of that memory
 
 
 class Database:
@@ -39,6 +41,11 @@ class Database:
     def types(self, relation: str) -> dict[str, str]:
         return {name: kind for name, kind, *_ in self.rows(f"describe select * from {relation}")}
 
+    def fit_threads_to(self, columns: int) -> None:
+        """Each thread holds a block of every column that it reads."""
+        threads = self.value("select current_setting('threads')")
+        self.rows(f"set threads = {max(min(threads, 1_200 // columns), 1)}")
+
     def fresh_name(self) -> str:
         return f"likeforlike_{next(self._serial)}"
 
@@ -54,6 +61,7 @@ def open_database(timezone: str = "UTC") -> Iterator[Database]:
     with TemporaryDirectory(prefix="likeforlike-") as scratch:
         settings: dict[str, Any] = {
             "memory_limit": MEMORY_LIMIT,
+            "threads": min(os.cpu_count() or 1, MAX_THREADS),
             "temp_directory": scratch,
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
@@ -64,6 +72,8 @@ def open_database(timezone: str = "UTC") -> Iterator[Database]:
             connection.execute(f"set TimeZone = {sql.literal(timezone)}")
             connection.execute("set enable_progress_bar = false; set parquet_metadata_cache = true")
             connection.execute("set perfect_ht_threshold = 20")
+            # Files are local, so reading ahead gains nothing, and on a wide file it takes all the memory.
+            connection.execute("set enable_external_file_cache = false; set disable_parquet_prefetching = true")
             yield Database(connection, Path(scratch))
 
 

@@ -1,5 +1,6 @@
 """Step 3: how far each feature, the prediction and the outcome moved. Every row counts once."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,13 +10,15 @@ from likeforlike.formats import clip
 from likeforlike.limits import HUGE, LABEL_LENGTH, MAX_LEVELS, MIN_LEVEL_ROWS, RARE
 from likeforlike.results import Distribution
 from likeforlike.stats import distances
-from likeforlike.stats.arrays import Floats, discoveries, finite, totals
+from likeforlike.stats.arrays import Floats, discoveries, divide, finite, totals
 from likeforlike.stats.distances import Counts
 from likeforlike.tasks.alignment import Aligned
 from likeforlike.tasks.database import Database
+from likeforlike.tasks.schema import Column
 from likeforlike.tasks.snapshot import Snapshot
 
-FEW_VALUES = 2_000
+BATCH = 32
+FEW_ROWS, FEW_VALUES = 40_000, 2_000
 HALF_BINS = 4_000
 NOTICEABLE_PSI = 0.02
 RARE_AND_NEW = "(rare new levels)"
@@ -29,22 +32,24 @@ class Distributions:
 
 
 def distributions(snapshot: Snapshot, aligned: Aligned) -> Distributions:
-    sample, names = snapshot.drawn.sample.uniform, snapshot.monitor.columns
+    sample, names, db = snapshot.drawn.sample.uniform, snapshot.monitor.columns, snapshot.db
     sampled = {feature.name: feature.values for feature in sample.features}
 
-    def number(name: str, key: str, values: Floats) -> Distribution:
-        return distances.of_numbers(name, *_value_counts(snapshot, key, values))
+    def number(name: str, key: str, values: Floats, relation: str = "log_rows") -> Distribution:
+        return distances.of_numbers(name, *_value_counts(snapshot, key, values, relation))
 
-    def category(name: str, key: str) -> Distribution:
-        levels, counts = level_counts(snapshot.db, key)
+    def category(name: str, key: str, relation: str = "log_rows") -> Distribution:
+        levels, counts = level_counts(db, key, relation)
         return distances.of_levels(name, [clip(level, LABEL_LENGTH) for level in levels], counts)
 
     def of_class(key: str) -> str:
         return f"{sql.literal(snapshot.classes)}[nullif({key}::int + 1, 0)]"
 
     found = [
-        number(column.name, column.key, sampled[column.name]) if column.is_number else category(column.name, column.key)
-        for column in aligned.columns
+        number(column.name, column.key, sampled[column.name], relation)
+        if column.is_number
+        else category(column.name, column.key, relation)
+        for column, relation in _with_relations(db, aligned.columns)
     ]
     found += [
         category(names.prediction, of_class("d"))
@@ -62,9 +67,23 @@ def distributions(snapshot: Snapshot, aligned: Aligned) -> Distributions:
     return Distributions(tuple(marked[:-2]), *marked[-2:])
 
 
-def level_counts(db: Database, key: str) -> tuple[list[str], Counts]:
+def _with_relations(db: Database, columns: Sequence[Column]) -> Iterator[tuple[Column, str]]:
+    """Planning a query on a wide log costs more than running it, so its columns are copied out a batch at a time."""
+    if len(columns) <= 2 * BATCH:
+        yield from ((column, "log_rows") for column in columns)
+        return
+    for start in range(0, len(columns), BATCH):
+        batch = columns[start : start + BATCH]
+        relation = db.keep(f"select current, {', '.join(column.key for column in batch)} from log_rows", copy=True)
+        yield from ((column, relation) for column in batch)
+        db.rows(f"drop table {relation}")
+
+
+def level_counts(db: Database, key: str, relation: str = "log_rows") -> tuple[list[str], Counts]:
     """The common levels, largest first, and then the pooled ones."""
-    rows = db.rows(sql.render("level_counts", key=key, min_rows=MIN_LEVEL_ROWS, max_levels=MAX_LEVELS))
+    rows = db.rows(
+        sql.render("level_counts", relation=relation, key=key, min_rows=MIN_LEVEL_ROWS, max_levels=MAX_LEVELS)
+    )
     present = [row for row in rows if row[1] != "missing"]
     labels = [{"rare": RARE, "new": RARE_AND_NEW}.get(kind, level) for level, kind, *_ in present]
     missing = next((row[2:] for row in rows if row[1] == "missing"), (0, 0))
@@ -73,9 +92,13 @@ def level_counts(db: Database, key: str) -> tuple[list[str], Counts]:
     )
 
 
-def _value_counts(snapshot: Snapshot, key: str, sampled: Floats) -> tuple[Floats, Counts]:
+def _value_counts(snapshot: Snapshot, key: str, sampled: Floats, relation: str) -> tuple[Floats, Counts]:
     distinct = np.unique(finite(sampled))
-    exact = snapshot.drawn.is_complete or len(distinct) < min(FEW_VALUES, len(finite(sampled)) / 4) or len(distinct) < 2
+    exact = (
+        snapshot.totals.reference.rows + snapshot.totals.current.rows <= FEW_ROWS
+        or len(distinct) < min(FEW_VALUES, len(finite(sampled)) / 4)
+        or len(distinct) < 2
+    )
     bin_sql, non_finite = key, "'inf'::double"
     if not exact:
         # x / (1 + |x|) gives narrow bins in the middle and wide ones in a long tail, for one division a row.
@@ -85,7 +108,9 @@ def _value_counts(snapshot: Snapshot, key: str, sampled: Floats) -> tuple[Floats
             f"({HALF_BINS} * {centred} / ({sql.literal((high - low) / 2)} + abs({centred})))::smallint",
             "9999::smallint",
         )
-    found = snapshot.db.arrays(sql.render("value_counts", key=key, bin=bin_sql, non_finite=non_finite, huge=HUGE))
+    found = snapshot.db.arrays(
+        sql.render("value_counts", relation=relation, key=key, bin=bin_sql, non_finite=non_finite, huge=HUGE)
+    )
     bins, current, rows = (
         np.ma.filled(found["bin"].astype(float), np.nan),
         found["current"].astype(int),
@@ -94,7 +119,9 @@ def _value_counts(snapshot: Snapshot, key: str, sampled: Floats) -> tuple[Floats
     missing, unusable = np.isnan(bins), bins == (np.inf if exact else 9999)
     usable = ~missing & ~unusable
     values, places = np.unique(bins[usable], return_inverse=True)
-    by_value = totals(current[usable] * len(values) + places, rows[usable], 2 * len(values)).reshape(2, -1)
+    cells = current[usable] * len(values) + places
+    by_value, means = totals(cells, rows[usable], 2 * len(values)).reshape(2, -1), None
     if not exact:
-        values = totals(places, np.ma.filled(found["total"], 0)[usable]) / by_value.sum(axis=0)
-    return values, Counts(by_value, totals(current, rows * missing, 2), totals(current, rows * unusable, 2))
+        sums = totals(cells, np.ma.filled(found["total"], 0)[usable], 2 * len(values)).reshape(2, -1)
+        values, means = sums.sum(axis=0) / by_value.sum(axis=0), divide(sums, by_value)
+    return values, Counts(by_value, totals(current, rows * missing, 2), totals(current, rows * unusable, 2), means)

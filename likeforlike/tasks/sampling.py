@@ -24,7 +24,7 @@ from likeforlike.tasks.schema import Column
 from likeforlike.tasks.survey import CORE, row_key
 
 ROWS = 32_000  # of each half, in each period
-CELLS = 6_000_000  # a wide log gets fewer rows
+CELLS = 5_000_000  # a wide log gets fewer rows
 
 
 @dataclass(frozen=True)

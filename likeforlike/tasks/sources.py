@@ -21,6 +21,7 @@ from likeforlike.tasks.text_columns import Typist
 from likeforlike.tasks.text_files import folded
 
 LOCK_WAIT_SECONDS = 20
+SMALL_BYTES = 20_000_000
 FORMATS = {
     "parquet": {".parquet", ".pq", ".parq"},
     "csv": {".csv", ".tsv", ".txt", ".psv", ".tab"},
@@ -106,7 +107,6 @@ class Sources:
         elif kind == "duckdb":
             relation = self._in_database(paths, source)
         elif kind == "parquet":
-            self._files_in_use |= {path: _stamp(path) for path in paths}
             relation = f"read_parquet({sql.literal([glob.escape(str(path)) for path in paths])}, union_by_name = true)"
         else:
             names = list(self.columns.roles.values()) if self.columns else []
@@ -114,7 +114,11 @@ class Sources:
             parts = [read(db, path, source) for path in paths]
             relation = "(" + " union all by name ".join(f"select * from {part}" for part in parts) + ")"
         is_text = kind in ("csv", "json")
-        table = Table(source.path, relation, db.types(relation), kind == "parquet")
+        # A small Parquet file is quicker to copy once than to decode for each query.
+        in_place = kind == "parquet" and sum(path.stat().st_size for path in paths) > SMALL_BYTES
+        table = Table(source.path, relation, db.types(relation), in_place)
+        self._files_in_use |= {path: _stamp(path) for path in paths if in_place}
+        db.fit_threads_to(len(table.types))
         locate = partial(text_files.line_of, paths if is_text else [], source)
         if is_text:
             table = self._typed(table, Typist(db, relation, source, locate), id_column, every_column=True)

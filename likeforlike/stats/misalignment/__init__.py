@@ -19,7 +19,7 @@ def find(sample: Sample, task: str, outcome: Feature, prediction: Feature, same_
         for feature in sample.features:
             yield darkness.sentinel(feature, sample)
             yield darkness.gone_dark(feature, sample)
-            if feature.levels is None:
+            if feature.levels is None and units.has_moved(feature, sample):
                 yield units.rescaled_feature(feature, sample, (witness, outcome))
                 yield units.partly_rescaled(feature, sample)
             if feature.levels is not None or feature.size == 3:

@@ -55,11 +55,10 @@ def sentinel(feature: Feature, sample: Sample) -> Mismatch | None:
         if min(len(known), len(others)) < 20:
             continue
         values, counts = np.unique(known, return_counts=True)
+        common = np.flatnonzero(counts >= max(10, 0.005 * len(mine)))
         fewer_nulls = float(np.isnan(theirs).mean() - np.isnan(mine).mean())
-        for place in np.argsort(-counts, kind="stable")[:30]:
+        for place in common[np.argsort(-counts[common], kind="stable")][:30]:
             value, share = float(values[place]), counts[place] / len(mine)
-            if counts[place] < 10 or share < 0.005:
-                break
             before = float(np.mean(theirs == value))
             grew = share - before
             replaces_nulls = fewer_nulls > 0.005 and np.isnan(mine).mean() < fewer_nulls / 5

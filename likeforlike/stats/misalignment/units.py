@@ -77,6 +77,11 @@ def rescaling(before: Floats, now: Floats) -> Rescaling | None:
     return found if _matches(before, now, found, 0.3 if found.size > 30 else 0.1) else None
 
 
+def has_moved(feature: Feature, sample: Sample) -> bool:
+    before, now = periods(feature, sample)
+    return min(len(before), len(now)) >= MIN_VALUES and ks_distance(before[:8000], now[:8000]) >= 0.04
+
+
 def partly_rescaled(feature: Feature, sample: Sample) -> Mismatch | None:
     """Some of today's rows lie far outside the reference, by a round factor: a switch part of the way through."""
     before, now = periods(feature, sample)
@@ -93,11 +98,8 @@ def partly_rescaled(feature: Feature, sample: Sample) -> Mismatch | None:
 
 def rescaled_feature(feature: Feature, sample: Sample, witnesses: Sequence[Feature]) -> Mismatch | None:
     before, now = periods(feature, sample)
-    if min(len(before), len(now)) < MIN_VALUES or ks_distance(before, now) < 0.05:
-        return None
-    candidates = [
-        option for option in TEMPERATURES if ks_distance(before, now) > 0.5 and _matches(before, now, option, 0.02)
-    ]
+    is_far = ks_distance(before, now) > 0.5
+    candidates = [option for option in TEMPERATURES if is_far and _matches(before, now, option, 0.02)]
     for found in filter(None, [*candidates, rescaling(before, now)]):
         votes = [_explains_better(feature, witness, sample, found) for witness in witnesses if witness.levels is None]
         known = next((name for name, factor in CONVERSIONS.items() if abs(found.size / factor - 1) < 0.006), None)
