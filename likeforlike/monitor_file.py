@@ -25,8 +25,7 @@ def encoding_of(start: bytes) -> str:
 def load(path: str | Path) -> Monitor:
     path = Path(path).expanduser()
     try:
-        raw = path.read_bytes()
-        text = raw.decode(encoding_of(raw)).lstrip("\ufeff")
+        text = path.read_text(encoding_of(path.read_bytes())).lstrip("\ufeff")
     except OSError as error:
         raise SettingsError(f"Cannot read the monitor file {path}: {error.strerror}.") from None
     except UnicodeError:

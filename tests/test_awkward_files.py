@@ -25,6 +25,7 @@ HEADER, BODY = CSV.split("\n", 1)
 SAVED = {
     "plain": CSV.encode(),
     "semicolons and decimal commas": LOG.to_csv(index=False, sep=";", decimal=",").encode(),
+    "decomposed accents and a trailing comma": CSV.replace("á", "a\u0301").replace("\n", ",\n").encode(),
     "tabs": LOG.to_csv(index=False, sep="\t").encode(),
     "all quoted": LOG.to_csv(index=False, quoting=csv.QUOTE_ALL).encode(),
     "byte-order mark": CSV.encode("utf-8-sig"),

@@ -1,6 +1,12 @@
 -- One row for each line of data in a CSV file, as trimmed text.
 with cells as (
-    select nullif(trim(columns(*), ' ' || chr(9) || chr(160)), '')
+    select
+    {% for name in header %}
+        {% set cell = "c" ~ loop.index0 %}
+        -- Tidying is slow, and few cells need it.
+        case when {{ cell }} < '!' or suffix({{ cell }}, ' ') or suffix({{ cell }}, chr(9)) or strlen({{ cell }}) > length({{ cell }})
+            then nullif(trim(nfc_normalize({{ cell }}), ' ' || chr(9) || chr(160)), '') else {{ cell }} end as {{ cell }}{{ "," if not loop.last }}
+    {% endfor %}
     from read_csv(
         {{ path | literal }},
         columns = { {% for name in header %}c{{ loop.index0 }}: 'varchar'{{ ", " if not loop.last }}{% endfor %} },
@@ -9,7 +15,8 @@ with cells as (
     )
 )
 
-select {% for name in header %}c{{ loop.index0 }} as {{ (name or "column " ~ loop.index) | name }}{{ ", " if not loop.last }}{% endfor %}
+-- A delimiter at the end of each line does not make a column.
+select {% for name in (header if header[-1] else header[:-1]) %}c{{ loop.index0 }} as {{ (name or "column " ~ loop.index) | name }}{{ ", " if not loop.last }}{% endfor %}
 
 from cells
 -- A row with nothing after its first cell is a note, and one that repeats the header comes from joining files.
