@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from likeforlike.results import Direction
+from likeforlike.results import Direction, Estimate
 from likeforlike.stats.arrays import Bools, Floats, Ints, codes, divide, totals
 from likeforlike.stats.influence import Figure
 
@@ -49,6 +49,10 @@ class Metric:
             back = step if sums[place] else 0 * step
             slopes[place] = (self.formula(sums + step) - self.formula(sums - back)) / (step + back)[place]
         return slopes
+
+    def bounded(self, estimate: Estimate) -> Estimate:
+        """The interval, cut to the values that the metric can take."""
+        return estimate if self.best == "one" else estimate.clipped(0, 1 if self.best == "highest" else np.inf)
 
     def margin(self, reference: float, tolerance: float) -> float:
         return tolerance * abs(1 - reference if self.best == "highest" else reference)

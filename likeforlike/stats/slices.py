@@ -16,6 +16,7 @@ MAX_SLICES = 3
 FALSE_ALARMS = 0.02  # shared among the slices tried
 MIN_ROWS = 10
 MIN_GROUPS = 4
+MAX_SHARE = 2 / 3  # a change in more of the rows than this is a general one
 
 
 def find(
@@ -50,6 +51,8 @@ def find(
         inside = rows_of(rule, len(sample)) & left
         confirming, others = inside & ~searching, left & ~inside & ~searching
         if not (rule and populated(confirming) and populated(others) and widespread(confirming)):
+            break
+        if now @ inside > MAX_SHARE:
             break
         own = change(confirming)
         tests = [sample.noise.of(own), sample.noise.of(own - change(others))]

@@ -101,7 +101,7 @@ def movement_and_harm(found: Findings) -> Chart | None:
         for each in found.features
         if each.psi is not None and each.mix_carried is not None
     ]
-    if len(points) < 2 or not any(feature.moved for feature in found.features):
+    if len(points) < 2 or found.reweighted is None or not any(feature.moved for feature in found.features):
         return None
     chart = Chart(
         "Movement against harm",

@@ -167,7 +167,9 @@ class _Evidence:
             figure = scores.figure(noise.weight * period) if period.sum() >= MIN_OUTCOMES else None
             figures.append(figure.at(value) if figure and value is not None else None)
         before, now = figures
-        intervals = [noise.of(figure, exact=True).estimate() if figure else None for figure in figures]
+        intervals = [
+            scores.metric.bounded(noise.of(figure, exact=True).estimate()) if figure else None for figure in figures
+        ]
         return intervals, noise.of(now - before, exact=True) if before and now else None
 
 

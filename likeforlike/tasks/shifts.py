@@ -34,6 +34,12 @@ def shifts(found: Findings, evidence: Evidence | None) -> tuple[ShiftTest, ...]:
         concept, like_for_concept = "absent", "The class balance accounts for the change."
     else:
         like_for_concept = f"{like} " + ("The features moved too." if moved and concept == "supported" else "")
+    if found.release or not set(found.versions.current) <= set(found.versions.reference or found.versions.current):
+        concept, like_for_concept = (
+            "not tested",
+            "The model version changed, so a change for comparable cases need not be the world's.",
+        )
+        held = "undecided" if held == "rejected" else held
     tests = [
         ShiftTest(
             "Covariate shift",

@@ -26,8 +26,9 @@ from likeforlike.tasks.alignment import Aligned
 from likeforlike.tasks.coverage import coverage
 from likeforlike.tasks.distributions import Distributions
 from likeforlike.tasks.letterhead import letterhead
-from likeforlike.tasks.narrative import Narrator
+from likeforlike.tasks.narrative import story
 from likeforlike.tasks.outlook import Forecast
+from likeforlike.tasks.page_one import PageOne
 from likeforlike.tasks.remedies import remedies
 from likeforlike.tasks.reweighting import Reweighting
 from likeforlike.tasks.segments import Segments
@@ -51,6 +52,7 @@ def verdict(
     name = _name(snapshot, aligned, found, margin)
     options = remedies(snapshot, found, name)
     reweighted, reweighted_reason = _reweighted(name, found, forecast)
+    reweighted = metric.bounded(reweighted) if reweighted else None
     sample, whole = snapshot.drawn.sample, snapshot.totals
     knows_mix = reweighted and found.over not in ("classes", "pairs") and name != "inconclusive"
     mix = reweighted.value - (reference or 0.0) if reweighted and knows_mix else None
@@ -116,11 +118,10 @@ def verdict(
         ),
         letterhead=letterhead(monitor),
     )
-    narrator = Narrator(draft, monitor)
     return replace(
         draft,
-        headline=narrator.headline(),
-        story=narrator.story(),
+        headline=PageOne(draft, monitor).headline(),
+        story=story(draft, monitor),
         shifts=shifts(draft, found.label_shift),
         recommendation=recommendation.recommend(draft, options, forecast),
     )

@@ -40,11 +40,8 @@ class Rescaling:
         if self.offset:
             return f"its values are now the old ones times {short(self.factor)} plus {short(self.offset)}"
         small = 0 < self.factor < 1
-        return (
-            "its values are now about "
-            f"{'1/' + short(self.size, 2) if small else short(self.factor, 2) + ' times'}{' of' * small} what "
-            "they were"
-        )
+        size = short(float(f"{self.size if small else self.factor:.2g}"))
+        return f"its values are now about {f'1/{size} of' if small else f'{size} times'} what they were"
 
 
 TEMPERATURES = [Rescaling(1.8, 32), Rescaling(1 / 1.8, -32 / 1.8), Rescaling(1, 273.15), Rescaling(1, -273.15)]
