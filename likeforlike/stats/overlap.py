@@ -68,13 +68,13 @@ def _largest_variance_ratio(sample: Sample) -> tuple[float, str]:
     """On normal scores, so that neither a skewed scale nor an outlier passes for a wider population."""
     largest = 0.0, ""
     for feature in sample.features:
-        before, now = (finite(feature.values[period]) for period in (~sample.current, sample.current))
+        before, now = (np.sort(finite(feature.values[period])) for period in (~sample.current, sample.current))
         is_smooth = feature.levels is None and np.bincount(feature.bins)[: feature.size - 1].max() < 0.2 * (
             len(before) + len(now)
         )
         if is_smooth and min(len(before), len(now)) >= 100:
-            spreads = [np.ptp(np.quantile(part, [0.05, 0.95])) for part in (before, now)]
-            centred = np.abs(np.median(now) - np.median(before)) < spreads[0] / 4
+            spreads = [part[-len(part) // 20] - part[len(part) // 20] for part in (before, now)]
+            centred = abs(now[len(now) // 2] - before[len(before) // 2]) < spreads[0] / 4
             ranked = [np.var(feature.normal_scores[period]) for period in (~sample.current, sample.current)]
             if spreads[0] and ranked[0]:
                 ratio = float((spreads[1] / spreads[0]) ** 2 if centred else ranked[1] / ranked[0])

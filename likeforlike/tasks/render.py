@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import redirect_stdout
 from io import StringIO
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from likeforlike import formats
@@ -25,6 +25,7 @@ INSTALL_PANGO = (
 _environment = Environment(
     loader=PackageLoader("likeforlike"),
     autoescape=lambda name: not (name or "").endswith(".txt"),
+    bytecode_cache=FileSystemBytecodeCache(),  # compiling the templates costs more than filling them
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
