@@ -36,7 +36,7 @@ NOW = datetime.now(UTC).replace(tzinfo=None)
 
 
 def recent_log(days=30):
-    return deliveries(days * 100, 1).assign(at=pd.date_range(end=NOW, periods=days * 100, freq="864s"), v="1.9")
+    return deliveries(days * 100, 1).assign(at=pd.date_range(end=NOW.date(), periods=days * 100, freq="864s"), v="1.9")
 
 
 def monitor_in(folder, name, log=None, **settings):

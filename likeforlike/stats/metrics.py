@@ -82,7 +82,8 @@ class Scores:
         )
 
     def take(self, rows: Bools | Ints) -> "Scores":
-        return Scores.of(self.metric, self.values[:, rows], self.cells[:, rows].astype(float))
+        cells = self.cells[:, rows] if self.metric.cell else self.values[:, :0]
+        return Scores.of(self.metric, self.values[:, rows], cells.astype(float))
 
     def sums(self, weight: Floats) -> Floats:
         if not self.metric.cell:

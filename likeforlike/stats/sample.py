@@ -96,6 +96,7 @@ class Sample:
     def take(self, rows: Bools | Ints) -> "Sample":
         if rows.dtype == bool and rows.all():
             return self
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows  # found once, rather than for each column
         columns = {part.name: getattr(self, part.name) for part in fields(self)}
         arrays = {name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)}
         return replace(self, **arrays, features=tuple(feature.take(rows) for feature in self.features))

@@ -30,7 +30,7 @@ def remedies(snapshot: Snapshot, found: Reweighting, verdict: str) -> Remedies:
     if not (comparison and found.terms and correctable) or comparison.sample.current.sum() < MIN_ROWS:
         return Remedies()
     sample, is_binary, positive = comparison.sample, task == "binary", metric.valid != "true"
-    today = sample.take(sample.current)
+    today = replace(sample, features=()).take(sample.current)
     judge, folds = _Judge(snapshot, today), today.noise.groups(boosting.FOLDS, seed=3)
     options, uncorrected = [], judge.figure()
 

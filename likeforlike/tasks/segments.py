@@ -161,11 +161,14 @@ class _Evidence:
 
     def metrics(self, exact: Pair[float | None]) -> tuple[list[Estimate | None], Uncertain | None]:
         """The interval in each period, and the change."""
-        noise, scores = self.noise.take(self.members), self.scores.take(self.members)
+        rows = np.flatnonzero(self.members)
+        noise, scores = self.noise.take(rows), self.scores.take(rows)
         figures = []
         for period, value in ((~noise.current, exact.reference), (noise.current, exact.current)):
             figure = scores.figure(noise.weight * period) if period.sum() >= MIN_OUTCOMES else None
-            figures.append(figure.at(value) if figure and value is not None else None)
+            # No errors in a few rows is no proof that there will be none.
+            varies = figure is not None and (figure.influence.any() or not scores.metric.uses_threshold)
+            figures.append(figure.at(value) if figure and varies and value is not None else None)
         before, now = figures
         intervals = [
             scores.metric.bounded(noise.of(figure, exact=True).estimate()) if figure else None for figure in figures
@@ -194,7 +197,7 @@ def _segment(
         share_interval=Pair(*evidence.shares(share)),
         metric_interval=Pair(
             *intervals,
-            reason=None if all(intervals) else f"an interval needs {MIN_OUTCOMES} rows with a score",
+            reason=None if all(intervals) else f"an interval needs {MIN_OUTCOMES} scored rows, not all alike",
         ),
         mix=mix,
         within=within,

@@ -1,6 +1,7 @@
 """Outcomes and predictions that no longer mean what they did."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from likeforlike.stats.sample import Feature, Sample
 def check(sample: Sample, task: str, outcome: Feature, prediction: Feature) -> Iterator[Mismatch | None]:
     predicted = np.isfinite(prediction.values)
     if (predicted & sample.current).sum() >= MIN_OUTCOMES:
-        if darkness.gone_dark(prediction.take(predicted), sample.take(predicted)):
+        if darkness.gone_dark(prediction.take(predicted), replace(sample, features=()).take(predicted)):
             yield Mismatch(prediction.name, "constant", "the model now predicts one value for every row")
         if task == "binary":
             yield _hardened(prediction, sample)
@@ -26,7 +27,7 @@ def check(sample: Sample, task: str, outcome: Feature, prediction: Feature) -> I
             yield units.partly_rescaled(prediction, sample)
     if min((sample.scored & period).sum() for period in (sample.current, ~sample.current)) < MIN_OUTCOMES:
         return
-    scored = sample.take(sample.scored)
+    scored = replace(sample, features=()).take(sample.scored)
     yield _still_arriving(outcome, sample, task)
     if task == "regression":
         yield darkness.sentinel(outcome, sample)
@@ -81,7 +82,7 @@ def _follows_the_mix(column: Feature, sample: Sample) -> bool:
 
 
 def _one_class(outcome: Feature, sample: Sample) -> Mismatch | None:
-    scored = sample.take(sample.scored)
+    scored = replace(sample, features=()).take(sample.scored)
     if len(np.unique(scored.outcome[scored.current])) == 1 and darkness.gone_dark(outcome.take(sample.scored), scored):
         label = clip((outcome.levels or ())[int(scored.outcome[scored.current][0])], 40)
         return Mismatch(outcome.name, "one class", f"today's outcomes are recorded for one class only ({label})")

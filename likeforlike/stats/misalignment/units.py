@@ -15,6 +15,7 @@ from likeforlike.stats.sample import Feature, Sample
 LARGE = 6.5  # no price or season moves a whole distribution by this factor; days to weeks does
 ROUND_FACTORS = (60, 100, 1_000, 3_600, 1_000_000)
 MIN_VALUES = 30
+SWAP_ROWS = 5_000
 CONVERSIONS = {
     "miles and kilometres": 1.609344, "pounds and kilograms": 2.204623, "inches and centimetres": 2.54,
     "feet and metres": 3.28084, "gallons and litres": 3.785412, "m/s and km/h": 3.6, "knots and km/h": 1.852,
@@ -130,11 +131,12 @@ def _explains_better(feature: Feature, witness: Feature, sample: Sample, found: 
 
 
 def swapped(features: Sequence[Feature], sample: Sample, prediction: Feature | None) -> Iterator[Mismatch]:
-    parts = {feature: periods(feature, sample) for feature in features}
+    rows = np.concatenate([np.flatnonzero(period)[:SWAP_ROWS] for period in (~sample.current, sample.current)])
+    current, features = sample.current[rows], [feature.take(rows) for feature in features]
+    prediction = prediction.take(rows) if prediction else None
+    parts = {feature: (finite(feature.values[~current]), finite(feature.values[current])) for feature in features}
     parts = {
-        feature: (before[:5000], now[:5000])
-        for feature, (before, now) in parts.items()
-        if min(len(before), len(now)) >= MIN_VALUES
+        feature: (before, now) for feature, (before, now) in parts.items() if min(len(before), len(now)) >= MIN_VALUES
     }
     links = dict.fromkeys(parts, (0.0, 0.0))
     if prediction:
@@ -142,8 +144,8 @@ def swapped(features: Sequence[Feature], sample: Sample, prediction: Feature | N
         for feature in parts:
             ranks = feature.normal_scores
             links[feature] = (
-                correlation(ranks[~sample.current], score[~sample.current]),
-                correlation(ranks[sample.current], score[sample.current]),
+                correlation(ranks[~current], score[~current]),
+                correlation(ranks[current], score[current]),
             )
     noise = {feature: ks_noise(len(before), len(now), 0.001) for feature, (before, now) in parts.items()}
     moved = {feature: ks_distance(*parts[feature]) for feature in parts}
