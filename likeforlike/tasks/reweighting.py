@@ -15,7 +15,7 @@ from likeforlike.stats.sample import Feature, Sample
 from likeforlike.stats.split import Terms, split
 from likeforlike.tasks import totals
 from likeforlike.tasks.alignment import Aligned
-from likeforlike.tasks.pairs import pairs
+from likeforlike.tasks.pairs import Pairs
 from likeforlike.tasks.snapshot import Snapshot
 
 MOSTLY_RARE = 0.5
@@ -85,7 +85,7 @@ class Reweighting:
     paired: Paired | None = None
 
 
-def reweighting(snapshot: Snapshot, aligned: Aligned) -> Reweighting:
+def reweighting(snapshot: Snapshot, aligned: Aligned, matched: Pairs | None) -> Reweighting:
     metric, monitor, score = snapshot.metric, snapshot.monitor, snapshot.metrics[snapshot.metric.name]
     if blocking := aligned.alignment.blocking:
         return Reweighting(f"the periods do not measure the same thing ({clip(blocking[0].column)})")
@@ -111,7 +111,7 @@ def reweighting(snapshot: Snapshot, aligned: Aligned) -> Reweighting:
             over=None,
             reason=f"{metric.label} is undefined on the rows that can be compared: {metric.undefined}",
         )
-    if matched := pairs(snapshot):
+    if matched:
         result = replace(result, paired=matched.result)
         result = (
             replace(result, terms=matched.settle(result.terms), over="pairs")

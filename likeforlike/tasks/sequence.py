@@ -1,6 +1,8 @@
 """The diagnostic sequence, written once. The flow runs each step as a task; `diagnose` just calls it."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import ParamSpec, Protocol, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -10,6 +12,7 @@ from likeforlike.tasks.alignment import alignment
 from likeforlike.tasks.database import open_database
 from likeforlike.tasks.distributions import distributions
 from likeforlike.tasks.outlook import outlook
+from likeforlike.tasks.pairs import pairs
 from likeforlike.tasks.periods import Job
 from likeforlike.tasks.reweighting import reweighting
 from likeforlike.tasks.segments import segments
@@ -38,8 +41,11 @@ def diagnose(job: Job, step: Step = directly) -> Findings:
         sources = Sources(db, monitor.folder, monitor.columns, monitor.task)
         rows = step(snapshot)(sources, job)
         aligned = step(alignment)(rows)
-        shapes = step(distributions)(rows, aligned)
-        groups = step(segments)(rows, aligned)
-        reweighted = step(reweighting)(rows, aligned)
+        matched = pairs(rows)
+        # These two mostly wait for DuckDB and the next two never call it, so they run side by side.
+        with ThreadPoolExecutor(1) as database_steps:
+            shapes = database_steps.submit(copy_context().run, step(distributions), rows, aligned)
+            groups = database_steps.submit(copy_context().run, step(segments), rows, aligned)
+            reweighted, forecast = step(reweighting)(rows, aligned, matched), step(outlook)(rows, aligned)
         sources.check_unchanged()
-        return step(verdict)(rows, aligned, shapes, groups, reweighted, step(outlook)(rows, aligned))
+        return step(verdict)(rows, aligned, shapes.result(), groups.result(), reweighted, forecast)
