@@ -36,7 +36,7 @@ def test_null_and_constant_features(diagnose):
 
 def test_a_flag_that_is_off_for_a_month_has_not_gone_dark(diagnose):
     log = dated(deliveries(2800, 1), deliveries(2800, 2))
-    assert not diagnose(log.assign(holiday=log["at"].dt.dayofyear.isin([1, 19]))).alignment.blocking
+    assert not diagnose(log.assign(holiday=log["at"].dt.day_of_year.isin([1, 19]))).alignment.blocking
     assert diagnose(log.assign(flag=(log.index < 2800) & (log.index % 10 == 0))).alignment.blocking[0].column == "flag"
 
 
@@ -146,12 +146,10 @@ def test_new_vanished_and_rare_levels(diagnose):
     log["van"] = np.where(
         log.index % 5, "old", np.where(log.index < 8000, "vanished", "old2" + (log.index // 10).astype(str))
     )
-    log.loc[(log.index >= 8000) & (log.index % 25 == 0), "depot"] = "ripon"
+    log.loc[(log.index >= 8000) & (log.index % 25 == 1), "depot"] = "ripon"
     found = diagnose(log, columns={"segments": ["street", "van"]}, tolerance=0.2)
     assert found.verdict == "stable"
-    assert [gap.description for gap in found.overlap.gaps] == ["van is a rare level", "depot = ripon"][
-        : len(found.overlap.gaps)
-    ]
+    assert [gap.description for gap in found.overlap.gaps] == ["van is a rare level", "depot = ripon"]
     assert [row.value for row in found.segments if row.column == "street"] == ["high", "(rare levels)"]
     assert all(np.isfinite(each.psi) and len(each.bins) <= 12 for each in found.features)
 

@@ -20,6 +20,9 @@ DAMAGE = {
     "doubled": ("parcels", lambda x: x.assign(parcels=x.parcels * 2)),
     "fahrenheit": ("traffic", lambda x: x.assign(traffic=x.traffic * 1.8 + 32)),
     "share for percent": ("traffic", lambda x: x.assign(traffic=x.traffic / 100)),
+    "logarithm": ("distance", lambda x: x.assign(distance=np.log(x.distance))),
+    "z-score": ("distance", lambda x: x.assign(distance=(x.distance - x.distance.mean()) / x.distance.std())),
+    "counted down": ("parcels", lambda x: x.assign(parcels=2000 - x.parcels)),
     "hours": ("y", lambda x: x.assign(y=x.y / 60)),
     "seconds from mid-month": ("y", lambda x: x.assign(y=x.y.mask(x.index > 2000, x.y * 60))),
     "metres from mid-month": (
@@ -93,6 +96,16 @@ REAL_CHANGE = {
 @pytest.mark.parametrize("case", REAL_CHANGE)
 def test_real_change_is_not_a_change_of_definition(diagnose, case):
     assert named(diagnose(dated(deliveries(ROWS, 1), REAL_CHANGE[case]()))) == []
+
+
+def test_a_summer_that_mirrors_winter_is_not_a_change_of_definition(diagnose):
+    def season(temperature, seed):
+        rng = np.random.default_rng(seed)
+        rows = pd.DataFrame({"temperature": rng.normal(temperature, 4, ROWS)})
+        rows["p"] = 100 + 5 * (rows.temperature - 15).abs()
+        return rows.assign(y=rows.p + rng.normal(size=ROWS))
+
+    assert diagnose(both(season(2, 1), season(28, 2))).verdict == "no_overlap"
 
 
 def test_declared_definitions_must_agree(diagnose):

@@ -111,7 +111,7 @@ def test_a_clock_is_set_aside(diagnose, clock):
     log = dated(deliveries(3000, 1), deliveries(3000, 2, express=0.7), days=10)
     log.loc[3000:, "at"] += pd.Timedelta(days=12)
     at = log["at"].dt
-    values = {"day_of_year": at.dayofyear, "day_of_month": at.day, "month": at.month, "month_name": at.month_name()}
+    values = {"day_of_year": at.day_of_year, "day_of_month": at.day, "month": at.month, "month_name": at.month_name()}
     found = diagnose(log.assign(extra=values.get(clock, log.index)))
     assert (found.verdict, [column.name for column in found.alignment.set_aside]) == ("population", ["extra"])
 
@@ -160,7 +160,7 @@ def test_calibration_shows_a_change_that_the_loss_does_not(diagnose):
 
 
 def moody(log, seed):
-    day = log["at"].dt.dayofyear.to_numpy()
+    day = log["at"].dt.day_of_year.to_numpy()
     return log.assign(y=log.p + (log.y - log.p) * np.random.default_rng(seed).normal(1, 0.12, 366)[day])
 
 

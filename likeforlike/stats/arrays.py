@@ -67,8 +67,11 @@ def discoveries(p_values: list[float | None], rate: float) -> list[bool]:
 
 def dependence(groups: Ints, values: Floats, weight: Floats) -> float:
     """How strongly the values depend on the groups, in standard deviations above chance."""
-    pull = normalised(weight) * (values - mean(values, weight))
-    ratios = divide(totals(groups, pull) ** 2, totals(groups, pull**2))
-    # A group of one row always gives 1, and so adds nothing to the noise.
-    noise = 2 * float((1 - 1 / totals(groups, pull != 0).clip(1)).sum())
-    return float((ratios.sum() - np.count_nonzero(ratios)) / np.sqrt(noise or 1.0))
+    share = normalised(weight)
+    pull = share * (values - mean(values, weight))
+    squares = pull**2
+    # Products of different rows of a group average zero by chance, however small the group or skewed the values.
+    own, scale = totals(groups, squares), totals(groups, share**2) * (totals(groups, pull != 0) > 1)
+    products = divide(totals(groups, pull) ** 2 - own, scale).sum()
+    noise = 2 * divide(own**2 - totals(groups, squares**2), scale**2).sum()
+    return float(products / np.sqrt(noise)) if noise > 0 else 0.0

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from likeforlike.results import Mismatch
-from likeforlike.stats.misalignment import codes, darkness, outcomes, units
+from likeforlike.stats.misalignment import codes, darkness, outcomes, swaps, units
 from likeforlike.stats.sample import Feature, Sample
 
 
@@ -15,13 +15,14 @@ def find(sample: Sample, task: str, outcome: Feature, prediction: Feature, same_
     witness = prediction if same_model and prediction.levels is None else outcome
 
     def of_features() -> Iterator[Mismatch | None]:
-        yield from units.swapped(numbers, sample, prediction if witness is prediction else None)
+        yield from swaps.swapped(numbers, sample, prediction if witness is prediction else None)
         for feature in sample.features:
             yield darkness.sentinel(feature, sample)
             yield darkness.gone_dark(feature, sample)
             if feature.levels is None and units.has_moved(feature, sample):
                 yield units.rescaled_feature(feature, sample, (witness, outcome))
                 yield units.partly_rescaled(feature, sample)
+                yield units.transformed_feature(feature, sample, (witness, outcome))
             if feature.levels is not None or feature.size == 3:
                 yield from (codes.recoded(codes.as_category(feature), sample, each) for each in (witness, outcome))
 

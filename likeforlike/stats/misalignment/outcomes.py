@@ -9,7 +9,6 @@ from likeforlike.formats import clip, listing, number, percent, short
 from likeforlike.limits import MIN_OUTCOMES
 from likeforlike.results import Mismatch
 from likeforlike.stats.arrays import Bools, codes, correlation, divide, finite, means, totals
-from likeforlike.stats.distances import ks_distance
 from likeforlike.stats.metrics import area_under_curve
 from likeforlike.stats.misalignment import darkness, units
 from likeforlike.stats.sample import Feature, Sample
@@ -58,10 +57,8 @@ def _rescaled(column: Feature, partner: Feature, sample: Sample) -> Mismatch | N
         other = units.rescaling(*units.periods(partner, sample))
         also = f"; so did {clip(partner.name)}" if other and abs(other.factor / found.factor - 1) < 0.2 else ""
         return Mismatch(column.name, "units", f"{found}, and their shape is unchanged{also}")
-    spreads = [float(np.ptp(np.quantile(part, [0.1, 0.9]))) for part in (before, now)]
-    if min(spreads) and max(spreads) > 20 * min(spreads) and ks_distance(before, now) > 0.95:
-        ranges = [" to ".join(map(short, np.quantile(part, [0.1, 0.9]))) for part in (before, now)]
-        return Mismatch(column.name, "units", f"most of its values ran from {ranges[0]}, and now run from {ranges[1]}")
+    if units.spread_ratio_if_apart(before, now) > units.FAR_WIDER:
+        return Mismatch(column.name, "units", units.ranges_in_words(before, now))
     return None
 
 

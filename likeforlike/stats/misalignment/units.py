@@ -1,26 +1,27 @@
-"""Numbers that changed their unit, or their column."""
+"""Numbers that changed their unit or scale."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
-from likeforlike.formats import clip, percent, short
+from likeforlike.formats import percent, short
 from likeforlike.results import Mismatch
-from likeforlike.stats.arrays import Floats, correlation, finite, means, quantile_bins
+from likeforlike.stats.arrays import Floats, finite, means, quantile_bins
 from likeforlike.stats.distances import ks_distance, ks_noise
 from likeforlike.stats.sample import Feature, Sample
 
 LARGE = 6.5  # no price or season moves a whole distribution by this factor; days to weeks does
 ROUND_FACTORS = (60, 100, 1_000, 3_600, 1_000_000)
+APART = 0.95  # a KS distance
+FAR_WIDER = 20
 MIN_VALUES = 30
-SWAP_ROWS = 5_000
 CONVERSIONS = {
     "miles and kilometres": 1.609344, "pounds and kilograms": 2.204623, "inches and centimetres": 2.54,
     "feet and metres": 3.28084, "gallons and litres": 3.785412, "m/s and km/h": 3.6, "knots and km/h": 1.852,
     "calories and joules": 4.184,
 }  # fmt: skip
+Undo = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def rescaled_feature(feature: Feature, sample: Sample, witnesses: Sequence[Featu
     is_far = ks_distance(before, now) > 0.5
     candidates = [option for option in TEMPERATURES if is_far and _matches(before, now, option, 0.02)]
     for found in filter(None, [*candidates, rescaling(before, now)]):
-        votes = [_explains_better(feature, witness, sample, found) for witness in witnesses if witness.levels is None]
+        votes = _votes(feature, witnesses, sample, found.undo)
         known = next((name for name, factor in CONVERSIONS.items() if abs(found.size / factor - 1) < 0.006), None)
         blatant = found.size >= LARGE or found.offset or known or found.factor < 0
         # A model that is fed the new unit follows it, so one witness for the old meaning is enough.
@@ -109,7 +110,46 @@ def rescaled_feature(feature: Feature, sample: Sample, witnesses: Sequence[Featu
     return None
 
 
-def _explains_better(feature: Feature, witness: Feature, sample: Sample, found: Rescaling) -> bool | None:
+def spread_ratio_if_apart(before: Floats, now: Floats) -> float:
+    """How many times wider one period is than the other, if they have next to no values in common; otherwise 0."""
+    spreads = [float(np.ptp(np.quantile(part, [0.1, 0.9]))) for part in (before, now)]
+    return max(spreads) / min(spreads) if min(spreads) and ks_distance(before, now) > APART else 0.0
+
+
+def ranges_in_words(before: Floats, now: Floats) -> str:
+    old, new = (" to ".join(map(short, np.quantile(part, [0.1, 0.9]))) for part in (before, now))
+    return f"most of its values ran from {old}, and now run from {new}"
+
+
+def transformed_feature(feature: Feature, sample: Sample, witnesses: Sequence[Feature]) -> Mismatch | None:
+    """A new scale that no one factor gives, such as a logarithm, a z-score, or an age in place of a year."""
+    before, now = periods(feature, sample)
+    if not (ratio := spread_ratio_if_apart(before, now)):
+        return None
+    levels = np.linspace(0, 1, 201)
+    old, new = np.quantile(before, levels), np.quantile(now, levels)
+
+    def votes(marks: Floats) -> list[bool | None]:
+        return _votes(feature, witnesses, sample, lambda values: np.interp(values, new, marks))
+
+    # A feature can really move and keep its ranks, and winter can mirror summer, so ranks alone are not enough.
+    same, is_remote = votes(old), abs(new[100] - old[100]) > 5 * max(np.ptp(old[20:-20]), np.ptp(new[20:-20]))
+    if True in same and ratio > 3:
+        evidence = ", though its ranks mean what they did"
+    elif is_remote and True not in same and True in votes(old[::-1]):
+        evidence = ", and its high values mean what its low ones did"
+    elif ratio > FAR_WIDER and False not in same:
+        evidence = ""
+    else:
+        return None
+    return Mismatch(feature.name, "units", ranges_in_words(before, now) + evidence)
+
+
+def _votes(feature: Feature, witnesses: Sequence[Feature], sample: Sample, undo: Undo) -> list[bool | None]:
+    return [_explains_better(feature, witness, sample, undo) for witness in witnesses if witness.levels is None]
+
+
+def _explains_better(feature: Feature, witness: Feature, sample: Sample, undo: Undo) -> bool | None:
     """Whether today's witness follows the feature as before once the rescaling is undone. None if it cannot say."""
     usable = np.isfinite(feature.values) & np.isfinite(witness.values)
     before, now = usable & ~sample.current, usable & sample.current
@@ -118,7 +158,7 @@ def _explains_better(feature: Feature, witness: Feature, sample: Sample, found: 
     values, said = feature.values, witness.normal_scores
     fitted = quantile_bins(values[before], values[before], 10)
     curve = means(fitted, said[before], np.ones(before.sum()), 11)
-    raw, undone = (curve[quantile_bins(part, values[before], 10)] for part in (values[now], found.undo(values[now])))
+    raw, undone = (curve[quantile_bins(part, values[before], 10)] for part in (values[now], undo(values[now])))
     if np.var(curve[fitted]) < (0.002 + 30 / before.sum()) * np.var(said[before]):
         return None
     # Where the witness sits between the two readings: 0 under the raw one, 1 under the rescaled one.
@@ -128,35 +168,3 @@ def _explains_better(feature: Feature, witness: Feature, sample: Sample, found: 
     if error > 0.2:
         return None
     return True if abs(place - 1) < 0.15 + 2 * error else False if place < 0.5 else None
-
-
-def swapped(features: Sequence[Feature], sample: Sample, prediction: Feature | None) -> Iterator[Mismatch]:
-    rows = np.concatenate([np.flatnonzero(period)[:SWAP_ROWS] for period in (~sample.current, sample.current)])
-    current, features = sample.current[rows], [feature.take(rows) for feature in features]
-    prediction = prediction.take(rows) if prediction else None
-    parts = {feature: (finite(feature.values[~current]), finite(feature.values[current])) for feature in features}
-    parts = {
-        feature: (before, now) for feature, (before, now) in parts.items() if min(len(before), len(now)) >= MIN_VALUES
-    }
-    links = dict.fromkeys(parts, (0.0, 0.0))
-    if prediction:
-        score = np.where(np.isnan(prediction.values), np.nan, prediction.normal_scores)
-        for feature in parts:
-            ranks = feature.normal_scores
-            links[feature] = (
-                correlation(ranks[~current], score[~current]),
-                correlation(ranks[current], score[current]),
-            )
-    noise = {feature: ks_noise(len(before), len(now), 0.001) for feature, (before, now) in parts.items()}
-    moved = {feature: ks_distance(*parts[feature]) for feature in parts}
-    relinked = {feature: abs(now - before) > 0.25 + 2 * noise[feature] for feature, (before, now) in links.items()}
-    suspects = [feature for feature in parts if moved[feature] > 0.1 + noise[feature] or relinked[feature]]
-    for first, second in combinations(suspects[:40], 2):
-        crossed = [(first, second), (second, first)]
-        alike = all(ks_distance(parts[a][1], parts[b][0]) < max(noise[a] + 0.02, moved[a] / 6) for a, b in crossed)
-        follows = all(abs(links[a][1] - links[b][0]) < 0.05 + noise[a] for a, b in crossed)
-        # Two alike features can trade places by really moving; then each keeps its own link to the prediction.
-        kept = abs(links[first][0] - links[second][0]) > 0.2 and not relinked[first] and moved[first] < 0.9
-        if alike and not kept and (follows or min(moved[first], moved[second]) > 0.15):
-            for a, b in crossed:
-                yield Mismatch(a.name, "swap", f"it now holds what {clip(b.name)} held, and the other way round")
