@@ -11,9 +11,10 @@ from likeforlike import monitor_file
 from likeforlike.errors import SettingsError, suggestion
 from likeforlike.monitor import Columns, Monitor, Report, as_moment
 from likeforlike.results import Findings
-from likeforlike.tasks import files, render, sequence, tables
-from likeforlike.tasks.periods import Job
-from likeforlike.tasks.sources import FrameSource
+from likeforlike.tasks import files, sequence
+from likeforlike.tasks.pages import render, tables
+from likeforlike.tasks.reading.periods import Job
+from likeforlike.tasks.reading.sources import FrameSource
 
 
 @dataclass(frozen=True, repr=False)

@@ -16,7 +16,7 @@ from pytest import approx
 
 import likeforlike
 from likeforlike.cli import main
-from likeforlike.tasks import sources
+from likeforlike.tasks.reading import sources
 
 LOG = dated(deliveries(300, 1), deliveries(300, 2, express=0.6)).replace({"depot": {"york": "Málaga, €"}})
 LOG["distance"] = (LOG.distance * 100).round(1)

@@ -12,7 +12,7 @@ from logs import both, churn, dated, deliveries, feature, write_monitor
 from pytest import approx
 
 import likeforlike
-from likeforlike.tasks import render
+from likeforlike.tasks.pages import render
 
 ROWS = 1000
 

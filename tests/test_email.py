@@ -14,8 +14,8 @@ from servers import EMAIL, PASSWORD
 import likeforlike
 from likeforlike import monitor_file
 from likeforlike.cli import main
-from likeforlike.tasks import archive, outbox, reporting, smtp
-from likeforlike.tasks.periods import Job
+from likeforlike.tasks.delivery import archive, outbox, reporting, smtp
+from likeforlike.tasks.reading.periods import Job
 
 MIXED = dated(deliveries(1500, 1), deliveries(1500, 2, express=0.8))
 BROKEN = dated(deliveries(1500, 1), deliveries(1500, 1, delay=lambda x: 5))

@@ -17,7 +17,7 @@ from logs import deliveries, write
 from servers import COMMAND, EMAIL, command, running, until
 
 from likeforlike.flows.server import Address
-from likeforlike.tasks import archive
+from likeforlike.tasks.delivery import archive
 
 pytestmark = pytest.mark.xdist_group("prefect")
 STEPS = [
@@ -74,7 +74,8 @@ def test_each_step_is_a_named_task_and_two_runs_at_once_send_one_email(tmp_path,
 KILLED_AT = """
 import os, sys
 from likeforlike.cli import main, terminal
-from likeforlike.tasks import files, outbox
+from likeforlike.tasks import files
+from likeforlike.tasks.delivery import outbox
 
 def die(*arguments):
     os.kill(os.getpid(), 9)

@@ -11,7 +11,7 @@ from pytest import approx
 
 import likeforlike
 from likeforlike.stats.metrics import METRICS
-from likeforlike.tasks import render
+from likeforlike.tasks.pages import render
 
 QUICK = settings(max_examples=20, deadline=None, derandomize=True, database=None)
 SHAPES = {

@@ -16,7 +16,7 @@ from playwright.sync_api import sync_playwright
 from pypdf import PdfReader
 
 from likeforlike.monitor import VERDICTS
-from likeforlike.tasks import render
+from likeforlike.tasks.pages import render
 
 ROWS = 5000
 HOSTILE = ["<script>alert(1)</script>", "{{ 7*7 }}", "=1+1", "two\nlines", '"><img src=file:///etc/passwd>']

@@ -9,7 +9,7 @@ from pytest import approx
 from sklearn import metrics as sk
 
 import likeforlike
-from likeforlike.tasks import database
+from likeforlike.tasks.reading import database
 
 ROWS = 12_000
 SEGMENTS = {"segments": ["service", "depot"]}

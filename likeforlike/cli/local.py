@@ -15,8 +15,11 @@ from likeforlike.formats import clip, number
 from likeforlike.home import home
 from likeforlike.monitor import Monitor, Source
 from likeforlike.stats import experiments
-from likeforlike.tasks import archive, files, outbox, preflight, proposal, render, sequence, simulation
-from likeforlike.tasks.periods import Job
+from likeforlike.tasks import files, sequence
+from likeforlike.tasks.delivery import archive, outbox
+from likeforlike.tasks.first_run import preflight, proposal, simulation
+from likeforlike.tasks.pages import render
+from likeforlike.tasks.reading.periods import Job
 
 
 def diagnose(arguments: Namespace) -> int:

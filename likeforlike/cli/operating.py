@@ -18,13 +18,13 @@ from likeforlike.home import home
 from likeforlike.monitor import Monitor
 
 if TYPE_CHECKING:
-    from likeforlike.tasks.reporting import Outcome
+    from likeforlike.tasks.delivery.reporting import Outcome
 
 Times = Callable[[Monitor], list[datetime | None]]
 
 
 def _load(paths: list[Path], refuse: Callable[[Error], None] | None = None) -> dict[Path, Monitor]:
-    from likeforlike.tasks.preflight import check_settings
+    from likeforlike.tasks.first_run.preflight import check_settings
 
     monitors: dict[Path, Monitor] = {}
     for path in dict.fromkeys(path.absolute() for path in paths):
@@ -55,7 +55,7 @@ def _run_flows(
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     with server.for_one_command() as address, server.using(address):
         from likeforlike.flows.report import run_now
-        from likeforlike.tasks.periods import Job
+        from likeforlike.tasks.reading.periods import Job
 
         for monitor in monitors.values():
             session = run_now(
@@ -69,7 +69,7 @@ def _run_flows(
 
 
 def _show(outcome: "Outcome", briefly: bool) -> None:
-    from likeforlike.tasks import outbox
+    from likeforlike.tasks.delivery import outbox
 
     run = outcome.run
     if briefly:
@@ -88,7 +88,7 @@ def run(arguments: Namespace) -> int:
 
 
 def backfill(arguments: Namespace) -> int:
-    from likeforlike.tasks import timetable
+    from likeforlike.tasks.delivery import timetable
 
     start, end = terminal.moment("--start", arguments.start), terminal.moment("--end", arguments.end)
     if not (start and end) or start.replace(tzinfo=None) >= end.replace(tzinfo=None):

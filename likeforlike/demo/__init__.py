@@ -8,8 +8,8 @@ import pandas as pd
 
 from likeforlike import sql
 from likeforlike.errors import SettingsError
-from likeforlike.tasks.database import open_database
 from likeforlike.tasks.files import write
+from likeforlike.tasks.reading.database import open_database
 
 MONITORS = ("claims.toml", "flights.toml")
 WAREHOUSE = "demo-warehouse.duckdb"

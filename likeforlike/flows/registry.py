@@ -7,7 +7,8 @@ from likeforlike import monitor_file
 from likeforlike.errors import Error, SettingsError, suggestion
 from likeforlike.home import home
 from likeforlike.monitor import Monitor
-from likeforlike.tasks import files, timetable
+from likeforlike.tasks import files
+from likeforlike.tasks.delivery import timetable
 
 
 def register(path: Path, monitor: Monitor) -> None:

@@ -14,10 +14,10 @@ from pydantic import Field
 from likeforlike.errors import SettingsError, SystemFault
 from likeforlike.flows import names, registry
 from likeforlike.monitor import Monitor
-from likeforlike.tasks import archive, outbox, reporting, timetable
-from likeforlike.tasks.archive import Mode
-from likeforlike.tasks.periods import Job
-from likeforlike.tasks.reporting import Notice, Outcome
+from likeforlike.tasks.delivery import archive, outbox, reporting, timetable
+from likeforlike.tasks.delivery.archive import Mode
+from likeforlike.tasks.delivery.reporting import Notice, Outcome
+from likeforlike.tasks.reading.periods import Job
 from likeforlike.tasks.sequence import Step, directly
 
 P = ParamSpec("P")

@@ -8,7 +8,7 @@ from prefect.exceptions import ObjectNotFound
 
 from likeforlike.errors import Error
 from likeforlike.flows import names, registry
-from likeforlike.tasks import archive, outbox, reporting, timetable
+from likeforlike.tasks.delivery import archive, outbox, reporting, timetable
 
 
 @flow(name=names.UPKEEP_FLOW)

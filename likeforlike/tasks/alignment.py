@@ -12,9 +12,9 @@ from likeforlike.results import Alignment, Mismatch, SetAside
 from likeforlike.stats import clocks, misalignment
 from likeforlike.stats.arrays import codes
 from likeforlike.stats.sample import Feature, Sample
-from likeforlike.tasks.schema import Column
+from likeforlike.tasks.reading.schema import Column
+from likeforlike.tasks.reading.text_files import folded
 from likeforlike.tasks.snapshot import Snapshot
-from likeforlike.tasks.text_files import folded
 
 REPEATS = 0.01  # of a period's rows
 # How far the share of rows with a fault may rise before the rows that are left stop standing for the period.

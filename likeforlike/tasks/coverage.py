@@ -3,7 +3,7 @@
 from likeforlike.formats import beside, clip, listing, percent
 from likeforlike.results import Coverage, Pair, Segment
 from likeforlike.stats.split import Terms
-from likeforlike.tasks.mapping import FIRST_PENDING, STATUS
+from likeforlike.tasks.reading.mapping import FIRST_PENDING, STATUS
 from likeforlike.tasks.snapshot import Snapshot
 
 BETWEEN_PERIODS = 0.03

@@ -13,8 +13,8 @@ from likeforlike.stats import distances
 from likeforlike.stats.arrays import Floats, discoveries, divide, finite, totals
 from likeforlike.stats.distances import Counts
 from likeforlike.tasks.alignment import Aligned
-from likeforlike.tasks.database import Database
-from likeforlike.tasks.schema import Column
+from likeforlike.tasks.reading.database import Database
+from likeforlike.tasks.reading.schema import Column
 from likeforlike.tasks.snapshot import Snapshot
 
 BATCH = 32

@@ -17,7 +17,7 @@ from likeforlike.stats.sample import Sample
 from likeforlike.stats.verdict import BLAME_LEVEL
 from likeforlike.tasks import totals
 from likeforlike.tasks.alignment import Aligned
-from likeforlike.tasks.mapping import FIRST_PENDING, STATUS
+from likeforlike.tasks.reading.mapping import FIRST_PENDING, STATUS
 from likeforlike.tasks.reweighting import Comparison
 from likeforlike.tasks.snapshot import EPOCH, Snapshot
 

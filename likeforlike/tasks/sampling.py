@@ -18,9 +18,9 @@ from likeforlike.stats.arrays import Bools, codes
 from likeforlike.stats.metrics import Metric
 from likeforlike.stats.sample import Feature, Sample
 from likeforlike.tasks import totals
-from likeforlike.tasks.database import Database
-from likeforlike.tasks.mapping import FIRST_PENDING, STATUS
-from likeforlike.tasks.schema import Column
+from likeforlike.tasks.reading.database import Database
+from likeforlike.tasks.reading.mapping import FIRST_PENDING, STATUS
+from likeforlike.tasks.reading.schema import Column
 from likeforlike.tasks.survey import CORE, row_key
 
 ROWS = 32_000  # of each half, in each period

@@ -18,9 +18,9 @@ from likeforlike.stats.sample import Feature, Sample
 from likeforlike.tasks import totals
 from likeforlike.tasks.alignment import Aligned
 from likeforlike.tasks.distributions import RARE_AND_NEW, level_counts
-from likeforlike.tasks.schema import Column
+from likeforlike.tasks.reading.schema import Column
+from likeforlike.tasks.reading.sources import as_label
 from likeforlike.tasks.snapshot import Snapshot
-from likeforlike.tasks.sources import as_label
 from likeforlike.tasks.totals import Totals
 
 MAX_SEGMENTS = 200

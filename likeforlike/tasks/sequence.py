@@ -9,15 +9,15 @@ from threadpoolctl import threadpool_limits
 
 from likeforlike.results import Findings
 from likeforlike.tasks.alignment import alignment
-from likeforlike.tasks.database import open_database
 from likeforlike.tasks.distributions import distributions
 from likeforlike.tasks.outlook import outlook
 from likeforlike.tasks.pairs import pairs
-from likeforlike.tasks.periods import Job
+from likeforlike.tasks.reading.database import open_database
+from likeforlike.tasks.reading.periods import Job
+from likeforlike.tasks.reading.sources import Sources
 from likeforlike.tasks.reweighting import reweighting
 from likeforlike.tasks.segments import segments
 from likeforlike.tasks.snapshot import snapshot
-from likeforlike.tasks.sources import Sources
 from likeforlike.tasks.verdict import verdict
 
 P = ParamSpec("P")

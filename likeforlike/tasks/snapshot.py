@@ -17,12 +17,12 @@ from likeforlike.stats import metrics
 from likeforlike.stats.metrics import METRICS, Metric
 from likeforlike.stats.sample import Feature, Sample
 from likeforlike.tasks import sampling, totals
-from likeforlike.tasks.database import Database
-from likeforlike.tasks.extraction import Extract, extract
-from likeforlike.tasks.mapping import FIRST_PENDING, STATUS
-from likeforlike.tasks.periods import Job
+from likeforlike.tasks.reading.database import Database
+from likeforlike.tasks.reading.extraction import Extract, extract
+from likeforlike.tasks.reading.mapping import FIRST_PENDING, STATUS
+from likeforlike.tasks.reading.periods import Job
+from likeforlike.tasks.reading.sources import Sources
 from likeforlike.tasks.sampling import Drawn
-from likeforlike.tasks.sources import Sources
 from likeforlike.tasks.survey import survey
 from likeforlike.tasks.totals import Totals
 

@@ -9,9 +9,9 @@ import numpy as np
 from likeforlike import sql
 from likeforlike.errors import DataError
 from likeforlike.limits import MAX_SEGMENT_VALUES
-from likeforlike.tasks.database import Database
-from likeforlike.tasks.schema import Column
-from likeforlike.tasks.text_columns import check_field_size
+from likeforlike.tasks.reading.database import Database
+from likeforlike.tasks.reading.schema import Column
+from likeforlike.tasks.reading.text_columns import check_field_size
 
 BUCKETS = 4_096
 CORE = ["y", "p", "d", "q", "w", "exposure", "delay"]

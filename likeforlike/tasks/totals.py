@@ -14,7 +14,7 @@ from likeforlike.results import PERIODS, Pair
 from likeforlike.stats.arrays import Floats, codes, totals
 from likeforlike.stats.metrics import Metric, Scores
 from likeforlike.stats.sample import Sample
-from likeforlike.tasks.database import Database
+from likeforlike.tasks.reading.database import Database
 
 
 @dataclass(frozen=True)

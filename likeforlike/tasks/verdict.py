@@ -21,19 +21,19 @@ from likeforlike.results import (
 )
 from likeforlike.stats import verdict as rules
 from likeforlike.stats.split import Terms
-from likeforlike.tasks import recommendation
 from likeforlike.tasks.alignment import Aligned
 from likeforlike.tasks.coverage import coverage
 from likeforlike.tasks.distributions import Distributions
-from likeforlike.tasks.letterhead import letterhead
-from likeforlike.tasks.narrative import story
 from likeforlike.tasks.outlook import Forecast
-from likeforlike.tasks.page_one import PageOne
+from likeforlike.tasks.pages.letterhead import letterhead
 from likeforlike.tasks.remedies import remedies
 from likeforlike.tasks.reweighting import Reweighting
 from likeforlike.tasks.segments import Segments
-from likeforlike.tasks.shifts import shifts
 from likeforlike.tasks.snapshot import Snapshot
+from likeforlike.tasks.story import recommendation
+from likeforlike.tasks.story.narrative import story
+from likeforlike.tasks.story.page_one import PageOne
+from likeforlike.tasks.story.shifts import shifts
 
 UNWRITTEN = Story("", "", (), "", "", "", "", "", None, None, "", (), ())
 

@@ -18,7 +18,7 @@ from likeforlike.formats import clip
 from likeforlike.limits import MAX_COLUMNS, MAX_FIELD_BYTES
 from likeforlike.monitor import Source
 from likeforlike.monitor_file import encoding_of
-from likeforlike.tasks.database import Database
+from likeforlike.tasks.reading.database import Database
 
 HEAD_BYTES = 4_000_000
 TITLE_LINES = 50

@@ -6,8 +6,8 @@ from likeforlike.formats import clip, count, listing
 from likeforlike.monitor import Monitor
 from likeforlike.results import Findings, Story
 from likeforlike.stats.metrics import CLIP
-from likeforlike.tasks.page_one import PageOne
-from likeforlike.tasks.voice import Voice, gaps_in_words
+from likeforlike.tasks.story.page_one import PageOne
+from likeforlike.tasks.story.voice import Voice, gaps_in_words
 
 
 def story(found: Findings, monitor: Monitor) -> Story:

@@ -14,10 +14,10 @@ import pandas as pd
 from likeforlike import sql
 from likeforlike.errors import DataError
 from likeforlike.monitor import Source
-from likeforlike.tasks import render
-from likeforlike.tasks.classes import NO, NO_OUTCOME, YES, tidy
-from likeforlike.tasks.database import Database, open_database
-from likeforlike.tasks.sources import CATEGORY, NUMBER, TIME, Sources, Table, format_of
+from likeforlike.tasks.pages import render
+from likeforlike.tasks.reading.classes import NO, NO_OUTCOME, YES, tidy
+from likeforlike.tasks.reading.database import Database, open_database
+from likeforlike.tasks.reading.sources import CATEGORY, NUMBER, TIME, Sources, Table, format_of
 
 ROWS = 20_000
 WORDS = {

@@ -6,8 +6,9 @@ from itertools import takewhile
 from cronsim import CronSim
 
 from likeforlike.monitor import Monitor
-from likeforlike.tasks import archive, files
-from likeforlike.tasks.periods import DAY, Job
+from likeforlike.tasks import files
+from likeforlike.tasks.delivery import archive
+from likeforlike.tasks.reading.periods import DAY, Job
 
 CURSOR = "reported-until"
 MAX_CAUGHT_UP = 400

@@ -7,13 +7,14 @@ from email.utils import formatdate, make_msgid
 from likeforlike.errors import SettingsError, SystemFault
 from likeforlike.formats import clip, count, listing
 from likeforlike.monitor import Email, Monitor
-from likeforlike.tasks import render, smtp
-from likeforlike.tasks.database import open_database
-from likeforlike.tasks.extraction import extract
-from likeforlike.tasks.letterhead import letterhead
-from likeforlike.tasks.periods import Job
+from likeforlike.tasks.delivery import smtp
+from likeforlike.tasks.pages import render
+from likeforlike.tasks.pages.letterhead import letterhead
+from likeforlike.tasks.reading.database import open_database
+from likeforlike.tasks.reading.extraction import extract
+from likeforlike.tasks.reading.periods import Job
+from likeforlike.tasks.reading.sources import Sources
 from likeforlike.tasks.snapshot import check_metric
-from likeforlike.tasks.sources import Sources
 
 
 def check_settings(monitor: Monitor) -> None:

@@ -8,8 +8,8 @@ from likeforlike.errors import DataError, SettingsError, suggestion
 from likeforlike.formats import clip, listing
 from likeforlike.limits import MAX_CLASSES, MIN_LEVEL_ROWS
 from likeforlike.monitor import Monitor
-from likeforlike.tasks.database import Database
-from likeforlike.tasks.text_columns import MISSING_WORDS
+from likeforlike.tasks.reading.database import Database
+from likeforlike.tasks.reading.text_columns import MISSING_WORDS
 
 UNREADABLE = -1
 YES, NO = {"1", "true", "t", "yes", "y"}, {"0", "false", "f", "no", "n"}

@@ -7,8 +7,8 @@ from typing import Any
 
 from likeforlike import sql
 from likeforlike.errors import SettingsError
-from likeforlike.tasks.database import Database
-from likeforlike.tasks.text_files import folded
+from likeforlike.tasks.reading.database import Database
+from likeforlike.tasks.reading.text_files import folded
 
 PREFIX = "SELECT 1 WHERE "
 

@@ -6,10 +6,10 @@ from likeforlike import sql
 from likeforlike.errors import SettingsError
 from likeforlike.monitor import Monitor
 from likeforlike.stats.metrics import METRICS
-from likeforlike.tasks import classes
-from likeforlike.tasks.classes import UNREADABLE, Classes, Labelled
-from likeforlike.tasks.database import Database
-from likeforlike.tasks.sources import NUMBER, Table
+from likeforlike.tasks.reading import classes
+from likeforlike.tasks.reading.classes import UNREADABLE, Classes, Labelled
+from likeforlike.tasks.reading.database import Database
+from likeforlike.tasks.reading.sources import NUMBER, Table
 
 
 @dataclass(frozen=True)

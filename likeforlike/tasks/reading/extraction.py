@@ -7,13 +7,13 @@ from likeforlike.errors import EmptyPeriod, SettingsError
 from likeforlike.formats import count
 from likeforlike.monitor import Source
 from likeforlike.results import PERIODS
-from likeforlike.tasks import conditions, late_outcomes, periods, schema
-from likeforlike.tasks.classes import Classes
-from likeforlike.tasks.database import Database, explained
-from likeforlike.tasks.mapping import create_log_rows
-from likeforlike.tasks.periods import Job, Window
-from likeforlike.tasks.schema import Schema
-from likeforlike.tasks.sources import Sources, Table
+from likeforlike.tasks.reading import conditions, late_outcomes, periods, schema
+from likeforlike.tasks.reading.classes import Classes
+from likeforlike.tasks.reading.database import Database, explained
+from likeforlike.tasks.reading.mapping import create_log_rows
+from likeforlike.tasks.reading.periods import Job, Window
+from likeforlike.tasks.reading.schema import Schema
+from likeforlike.tasks.reading.sources import Sources, Table
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from likeforlike import sql
 from likeforlike.errors import EmptyPeriod, SettingsError
 from likeforlike.formats import clip
 from likeforlike.monitor import Monitor, Period
-from likeforlike.tasks import conditions
-from likeforlike.tasks.database import Database
-from likeforlike.tasks.sources import NUMBER, Table
+from likeforlike.tasks.reading import conditions
+from likeforlike.tasks.reading.database import Database
+from likeforlike.tasks.reading.sources import NUMBER, Table
 
 DAY = timedelta(days=1)
 FIRST_WEEKS = 28 * DAY

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from likeforlike import sql
 from likeforlike.monitor import Monitor
 from likeforlike.results import Mismatch, SetAside
-from likeforlike.tasks.database import Database
-from likeforlike.tasks.sources import CATEGORY, NUMBER, TIME, Table
-from likeforlike.tasks.text_files import folded
+from likeforlike.tasks.reading.database import Database
+from likeforlike.tasks.reading.sources import CATEGORY, NUMBER, TIME, Table
+from likeforlike.tasks.reading.text_files import folded
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,11 @@ from importlib.metadata import version
 from likeforlike.errors import DataError, EmptyPeriod, Error
 from likeforlike.formats import clip, one_line
 from likeforlike.results import Findings
-from likeforlike.tasks import archive, messages, render
-from likeforlike.tasks.archive import MESSAGE, Mode, Run
-from likeforlike.tasks.messages import FAILED
-from likeforlike.tasks.periods import Job
+from likeforlike.tasks.delivery import archive, messages
+from likeforlike.tasks.delivery.archive import MESSAGE, Mode, Run
+from likeforlike.tasks.delivery.messages import FAILED
+from likeforlike.tasks.pages import render
+from likeforlike.tasks.reading.periods import Job
 from likeforlike.tasks.sequence import Step, diagnose, directly
 
 UNSETTLED = ("awaiting_outcomes", "inconclusive", FAILED)

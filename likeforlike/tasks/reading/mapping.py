@@ -2,13 +2,13 @@
 
 from likeforlike import sql
 from likeforlike.limits import HUGE
-from likeforlike.tasks import predictions
-from likeforlike.tasks.classes import Classes
-from likeforlike.tasks.database import Database
-from likeforlike.tasks.late_outcomes import not_yet_known
-from likeforlike.tasks.periods import Job, moment_sql
-from likeforlike.tasks.schema import Schema
-from likeforlike.tasks.sources import Table
+from likeforlike.tasks.reading import predictions
+from likeforlike.tasks.reading.classes import Classes
+from likeforlike.tasks.reading.database import Database
+from likeforlike.tasks.reading.late_outcomes import not_yet_known
+from likeforlike.tasks.reading.periods import Job, moment_sql
+from likeforlike.tasks.reading.schema import Schema
+from likeforlike.tasks.reading.sources import Table
 
 # A row's status is its first fault, counted from 1. The last four leave a prediction that awaits its outcome.
 FAULTS = {

@@ -8,8 +8,8 @@ from typing import Generic, TypeVar
 from likeforlike.formats import clip
 from likeforlike.results import Distribution, Findings, Segment, SegmentSplit
 from likeforlike.stats.metrics import METRICS
-from likeforlike.tasks import charts
-from likeforlike.tasks.drawing import Chart
+from likeforlike.tasks.pages import charts
+from likeforlike.tasks.pages.drawing import Chart
 
 T = TypeVar("T")
 FEATURE_ROWS, FEATURE_CHARTS = 10, 4

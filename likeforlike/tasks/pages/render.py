@@ -12,8 +12,8 @@ from markupsafe import Markup
 from likeforlike import formats
 from likeforlike.errors import SettingsError, SystemFault, suggestion
 from likeforlike.results import Findings
-from likeforlike.tasks import tables
-from likeforlike.tasks.layout import layout
+from likeforlike.tasks.pages import tables
+from likeforlike.tasks.pages.layout import layout
 
 FILE_NAMES = {"html": "report.html", "pdf": "report.pdf", "json": "diagnosis.json"}
 FULL_TABLES = ("features", "segments")

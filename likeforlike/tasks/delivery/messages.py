@@ -9,8 +9,8 @@ from itertools import takewhile
 from likeforlike.formats import clip, one_line
 from likeforlike.monitor import Email
 from likeforlike.results import Findings
-from likeforlike.tasks import render
-from likeforlike.tasks.archive import Run
+from likeforlike.tasks.delivery.archive import Run
+from likeforlike.tasks.pages import render
 
 FAILED = "failed"
 

@@ -7,7 +7,7 @@ from itertools import accumulate, groupby
 from likeforlike.formats import beside, capital, clip, compact, number, percent, short
 from likeforlike.results import Bin, Day, Distribution, Estimate, Findings, Pair, Segment
 from likeforlike.stats.metrics import METRICS
-from likeforlike.tasks.drawing import ALERT, CURRENT, GRID, INK, MUTED, REFERENCE, Chart, fitted
+from likeforlike.tasks.pages.drawing import ALERT, CURRENT, GRID, INK, MUTED, REFERENCE, Chart, fitted
 
 MAX_LEVELS = 8
 MAX_TREND_POINTS = 60

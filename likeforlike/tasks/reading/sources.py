@@ -15,10 +15,10 @@ from pydantic import Field
 from likeforlike import sql
 from likeforlike.errors import DataError, SettingsError, SystemFault, suggestion
 from likeforlike.monitor import Columns, Source
-from likeforlike.tasks import text_files
-from likeforlike.tasks.database import Database, explained
-from likeforlike.tasks.text_columns import Typist
-from likeforlike.tasks.text_files import folded
+from likeforlike.tasks.reading import text_files
+from likeforlike.tasks.reading.database import Database, explained
+from likeforlike.tasks.reading.text_columns import Typist
+from likeforlike.tasks.reading.text_files import folded
 
 LOCK_WAIT_SECONDS = 20
 SMALL_BYTES = 20_000_000

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from likeforlike.errors import SystemFault
 from likeforlike.formats import one_line
-from likeforlike.tasks import archive, files
-from likeforlike.tasks.archive import MESSAGE, Run
-from likeforlike.tasks.smtp import Server
+from likeforlike.tasks import files
+from likeforlike.tasks.delivery import archive
+from likeforlike.tasks.delivery.archive import MESSAGE, Run
+from likeforlike.tasks.delivery.smtp import Server
 
 NEEDS_PASSWORD = 530  # the one refusal of a sender that mending the settings mends for waiting mail too
 

@@ -12,7 +12,8 @@ from filelock import FileLock
 
 from likeforlike.errors import SettingsError, SystemFault
 from likeforlike.home import home
-from likeforlike.tasks import files, render
+from likeforlike.tasks import files
+from likeforlike.tasks.pages import render
 
 FORMAT_VERSION = 1
 MESSAGE = "message.eml"

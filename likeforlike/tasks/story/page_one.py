@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from likeforlike.formats import capital, clip, count, listing, number, percent
 from likeforlike.stats.metrics import METRICS
-from likeforlike.tasks.voice import Voice, gaps_in_words
+from likeforlike.tasks.story.voice import Voice, gaps_in_words
 
 TITLES = {
     "definition": "The periods do not measure the same thing",

@@ -3,9 +3,9 @@
 from likeforlike import sql
 from likeforlike.errors import DataError
 from likeforlike.formats import count
-from likeforlike.tasks.database import Database
-from likeforlike.tasks.periods import Job, moment_sql
-from likeforlike.tasks.sources import NUMBER, Table
+from likeforlike.tasks.reading.database import Database
+from likeforlike.tasks.reading.periods import Job, moment_sql
+from likeforlike.tasks.reading.sources import NUMBER, Table
 
 
 def not_yet_known(job: Job, table: Table) -> str:

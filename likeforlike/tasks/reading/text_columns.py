@@ -9,7 +9,7 @@ from likeforlike.errors import DataError
 from likeforlike.formats import clip, count
 from likeforlike.limits import MAX_FIELD_BYTES
 from likeforlike.monitor import Source
-from likeforlike.tasks.database import Database
+from likeforlike.tasks.reading.database import Database
 
 MISSING_WORDS = ["", "na", "n/a", "#n/a", "null", "none", "nil", "nat", "-", "–", "—", "?", ".", "\\n", "<na>"]
 MOSTLY = 0.9  # a column with this share of numbers is a numeric one with some bad cells

@@ -1,0 +1,1 @@
+"""A run's way into the archive and to its readers."""

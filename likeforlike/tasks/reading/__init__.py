@@ -1,0 +1,1 @@
+"""Everything between the user's files and the view `log_rows`."""
