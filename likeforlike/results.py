@@ -7,7 +7,14 @@ from typing import Any, Generic, Literal, TypeVar
 T = TypeVar("T", covariant=True)
 Direction = Literal["worse", "better"]
 Action = Literal[
-    "do_nothing", "fix_data", "move_threshold", "recalibrate", "refit_with_weights", "retrain", "collect_outcomes"
+    "do_nothing",
+    "fix_data",
+    "move_threshold",
+    "recalibrate",
+    "refit_with_weights",
+    "retrain",
+    "roll_back",
+    "collect_outcomes",
 ]
 PERIODS = ("reference", "current")
 PRIVATE = {"private": True}  # marks a field that stays out of diagnosis.json
@@ -177,6 +184,7 @@ class Overlap:
     variance_ratio: float | None
     balance: tuple[Imbalance, ...]
     bins: tuple[Bin, ...]
+    unsupported_score: float | None = None  # the metric on today's rows that have no counterpart
 
 
 @dataclass(frozen=True)
@@ -196,8 +204,9 @@ class Band:
 
 @dataclass(frozen=True)
 class Calibration:
-    bias: Pair[float]  # actual less expected
-    within: Estimate  # the change in it, like for like
+    expected: Pair[float]
+    actual: Pair[float]
+    within: Estimate  # the change in actual less expected, like for like
     bands: tuple[Band, ...]
     moved: bool
 
@@ -298,19 +307,22 @@ class Day:
 class Story:
     """The sentences of the report."""
 
-    title: str
-    size: str
-    drivers: tuple[str, ...]
-    confidence: str
-    comparable: str
-    population: str
-    within: str
-    reweighted: str
-    segments: str | None
-    outlook: str | None
-    corrections: str
-    warnings: tuple[str, ...]
-    assumptions: tuple[str, ...]
+    title: str = ""
+    size: str = ""
+    level: str | None = None  # the mean prediction beside the mean outcome
+    weighted_by: str = ""
+    drivers: tuple[str, ...] = ()
+    confidence: str = ""
+    comparable: str = ""
+    population: str = ""
+    within: str = ""
+    reweighted: str = ""
+    weights: str = ""
+    segments: str | None = None
+    outlook: str | None = None
+    corrections: str = ""
+    warnings: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

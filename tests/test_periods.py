@@ -39,6 +39,7 @@ def test_versions_that_scored_the_same_ids_are_compared_pair_by_pair(diagnose):
     found = diagnose(pd.concat([old, new]), version="1.10", columns=COLUMNS)
     difference = (new.y - new.p).abs() - (old.y - old.p).abs()
     assert (found.verdict, found.split_over, found.versions.reference) == ("relationship", "pairs", ("1.9",))
+    assert found.recommendation.action == "roll_back"
     assert (found.split.within.value, found.split.mix.value) == approx((difference.mean(), 0))
     assert found.split.within.high - found.split.within.value == approx(1.96 * difference.sem(), rel=0.25)
 

@@ -75,6 +75,14 @@ def test_a_new_kind_of_case_is_described_and_not_reweighted(diagnose):
     found = diagnose(both(deliveries(4000, 1), now))
     assert (found.verdict, found.reweighted, found.recommendation.action) == ("no_overlap", None, "collect_outcomes")
     assert "service = freight, 25% of rows" in found.story.drivers[0]
+    assert found.overlap.unsupported_score == approx((now.y - now.p)[::4].abs().mean(), rel=0.02)
+
+
+@pytest.mark.parametrize(("tolerance", "cleared"), [(0.02, False), (0.2, True)])
+def test_the_title_clears_the_model_only_when_the_interval_does(diagnose, tolerance, cleared):
+    found = diagnose(both(deliveries(4000, 1), deliveries(4000, 2, express=0.75)), tolerance=tolerance)
+    assert (found.verdict, "not the model" in found.story.title) == ("population", cleared)
+    assert ("not ruled out" in found.story.confidence, found.shifts[-1].result == "absent") == (not cleared, cleared)
 
 
 def test_a_new_combination_of_old_values_has_no_counterpart(diagnose):

@@ -34,7 +34,8 @@ def assess(sample: Sample, bias: Scores, balance: Balance, tolerance: float) -> 
         for values in (sample.score, sample.outcome)
     )
     return Calibration(
-        bias=Pair(bias.value(before) or 0.0, bias.value(today) or 0.0),
+        expected=Pair(mean(sample.score, before), mean(sample.score, today)),
+        actual=Pair(mean(sample.outcome, before), mean(sample.outcome, today)),
         within=change.estimate(),
         bands=tuple(
             Band(Pair(expected[0][k], expected[1][k]), Pair(actual[0][k], actual[1][k])) for k in np.flatnonzero(filled)

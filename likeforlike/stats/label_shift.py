@@ -21,6 +21,7 @@ class Evidence:
     balance_moved: bool
     held: bool  # shown, and not merely unrefuted
     moved_inside: str | None  # what differs within a class
+    unproven_move: float = 0.0  # in the share of a class, where chance could account for it
 
 
 def weigh(sample: Sample, score: Feature, is_binary: bool) -> Evidence:
@@ -32,7 +33,7 @@ def weigh(sample: Sample, score: Feature, is_binary: bool) -> Evidence:
     shift = priors[1] - priors[0]
     largest = (classes == np.abs(shift).round(12).argmax()).astype(float)
     if noise.of(Figure.mean(largest, today) - Figure.mean(largest, before)).p_value > 0.05 / (size - 1 or 1):
-        return Evidence(False, False, None)
+        return Evidence(False, False, None, float(np.abs(shift).max()))
     if priors[1][priors[0] == 0].sum() > 0.005:
         return Evidence(True, False, "a class is new")
 

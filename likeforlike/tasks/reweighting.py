@@ -56,6 +56,10 @@ class Comparison:
             return f"the weights rest on the equivalent of {count(rows, 'reference row')}"
         return None
 
+    def unsupported_score(self) -> float | None:
+        rows = self.sample.current & ~self.adjustment.supported
+        return self.scores.value(self.sample.weight * rows) if rows.sum() >= MIN_OUTCOMES else None
+
     def carriers(self, mix: float) -> dict[str, float]:
         """Each feature's part of the mix."""
         found, sample = self.adjustment, self.sample
@@ -103,7 +107,7 @@ def reweighting(snapshot: Snapshot, aligned: Aligned, matched: Pairs | None) -> 
         comparison=comparison,
         terms=split(sample, scores, found, exact),
         over="profiles" if found.covariates is None else "features",
-        overlap=overlap.assess(sample, found),
+        overlap=replace(overlap.assess(sample, found), unsupported_score=comparison.unsupported_score()),
     )
     if result.terms is None:
         return replace(

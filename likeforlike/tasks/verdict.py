@@ -31,11 +31,10 @@ from likeforlike.tasks.reweighting import Reweighting
 from likeforlike.tasks.segments import Segments
 from likeforlike.tasks.snapshot import Snapshot
 from likeforlike.tasks.story import recommendation
+from likeforlike.tasks.story.headline import Headline
 from likeforlike.tasks.story.narrative import story
-from likeforlike.tasks.story.page_one import PageOne
 from likeforlike.tasks.story.shifts import shifts
-
-UNWRITTEN = Story("", "", (), "", "", "", "", "", None, None, "", (), ())
+from likeforlike.tasks.story.voice import Voice
 
 
 def verdict(
@@ -105,7 +104,7 @@ def verdict(
             )
         ),
         trend=snapshot.trend,
-        story=UNWRITTEN,
+        story=Story(),
         provenance=Provenance(
             code_version=version("likeforlike"),
             fingerprint=snapshot.fingerprint,
@@ -120,10 +119,10 @@ def verdict(
     )
     return replace(
         draft,
-        headline=PageOne(draft, monitor).headline(),
+        headline=Headline(draft, monitor).sentence(),
         story=story(draft, monitor),
-        shifts=shifts(draft, found.label_shift),
-        recommendation=recommendation.recommend(draft, options, forecast),
+        shifts=shifts(Voice(draft, monitor), found.label_shift),
+        recommendation=recommendation.recommend(Voice(draft, monitor), options, forecast),
     )
 
 

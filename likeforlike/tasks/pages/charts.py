@@ -25,18 +25,14 @@ def waterfall(found: Findings) -> Chart | None:
         return None
     steps: list[tuple[str, Estimate, str]] = [
         ("Mix", split.mix, "#6fa3d4"),
-        ("Within", split.within, ALERT),
-        ("Unsupp.", split.unsupported, REFERENCE),
+        ("Within", split.within, ALERT if found.verdict in ("relationship", "both") else MUTED),
+        ("Unsupported", split.unsupported, REFERENCE),
     ]
     starts = list(accumulate((term.value for _, term, _ in steps), initial=score.reference))
     reach = [start + end for start, (_, term, _) in zip(starts, steps, strict=False) for end in (term.low, term.high)]
-    chart, margin = (
-        Chart(
-            "From the reference score to today's", 200, "Whiskers are 95% intervals. The axis need not start at zero."
-        ),
-        found.margin or 0.0,
-    )
+    chart, margin = Chart("From the reference score to today's", 200), found.margin or 0.0
     y = chart.y_axis([*starts, *reach, score.reference - margin, score.reference + margin], metric_title(found))
+    chart.note = "Whiskers are the 95% interval of each step." + f" The axis starts at {y.label(y.low)}." * bool(y.low)
     centres = [84.0 + 52 * place for place in range(5)]
     for place, level in enumerate(starts):
         chart.line([(centres[place], y(level)), (centres[place + 1], y(level))], MUTED, 0.8, dashed=True)
@@ -49,7 +45,7 @@ def waterfall(found: Findings) -> Chart | None:
         chart.line([(x - 18, y(level)), (x + 18, y(level))], INK, 4)
     values = [score.reference, *(term.value for _, term, _ in steps), score.current]
     for place, (x, name, value) in enumerate(
-        zip(centres, ["Before", *(name for name, _, _ in steps), "Today"], values, strict=True)
+        zip(centres, ["Reference", *(name for name, _, _ in steps), "Today"], values, strict=True)
     ):
         chart.text(x, chart.height - 20, name, fill=INK)
         text = beside(value, score.reference, 0 < place < 4)
@@ -91,7 +87,9 @@ def overlap(found: Findings) -> Chart | None:
         return None
     bins = [part for part in found.overlap.bins if max(part.share.reference, part.share.current) > 0.0005]
     return _paired_bars(
-        "Overlap of the periods", bins, "Rows by how many times commoner their kind of case is today than it was."
+        "Overlap of the periods",
+        bins,
+        "Rows by importance weight. At 3, such cases are three times as common today as they were.",
     )
 
 
@@ -126,7 +124,8 @@ def share_and_error(found: Findings, rows: Sequence[Segment]) -> Chart | None:
         for row in sorted(rows, key=lambda row: -max(row.share.reference, row.share.current))[:6]
         if row.metric.reference is not None and row.metric.current is not None
     ]
-    if len(moves) < 2:
+    shares = [share for _, *ends in moves for share, _ in ends]
+    if len(moves) < 2 or max(shares) < 1.25 * min(shares):  # equal shares would stack every segment on one line
         return None
     chart = Chart(
         f"Share against score, by {clip(rows[0].column, 30)}",
@@ -135,7 +134,7 @@ def share_and_error(found: Findings, rows: Sequence[Segment]) -> Chart | None:
     chart.legend(*PERIOD_DOTS)
     points = [point for _, *ends in moves for point in ends]
     y = chart.y_axis([value for _, value in points], metric_title(found))
-    x = chart.x_axis([0, *(share for share, _ in points)], "Share of rows", percent)
+    x = chart.x_axis([0, *(share for share, _ in points)], f"Share of {found.story.weighted_by or 'rows'}", percent)
     for _, *ends in moves:
         before, now = ((x(share), y(value)) for share, value in ends)
         chart.line([before, now], REFERENCE, 1.5)
@@ -158,7 +157,7 @@ def calibration(found: Findings, as_ratio: bool) -> Chart | None:
     label = percent if found.task == "binary" else None
     if not as_ratio:
         chart = Chart(
-            "Calibration by score band",
+            "Calibration by prediction band",
             note="The reference is weighted to today's population. On the dashed line, outcomes match predictions.",
         )
         y = chart.y_axis([*expected, *(actual for points in series for _, actual in points)], "Mean outcome", label)
@@ -169,7 +168,7 @@ def calibration(found: Findings, as_ratio: bool) -> Chart | None:
             [(value, actual / value if divides else actual - value) for value, actual in points] for points in series
         ]
         chart = Chart(
-            f"Actual {'over' if divides else 'less'} expected, by score band",
+            f"Actual {'over' if divides else 'less'} expected, by prediction band",
             note="Above the dashed line, the model predicts too little.",
         )
         spread = [0.95, 1.05] if divides else [0.0]

@@ -5,19 +5,23 @@ from collections.abc import Iterator
 from likeforlike.formats import clip, count, listing
 from likeforlike.monitor import Monitor
 from likeforlike.results import Findings, Story
-from likeforlike.stats.metrics import CLIP
-from likeforlike.tasks.story.page_one import PageOne
+from likeforlike.tasks.story.confidence import Confidence
+from likeforlike.tasks.story.drivers import Drivers
+from likeforlike.tasks.story.headline import Headline
 from likeforlike.tasks.story.voice import Voice, gaps_in_words
 
 
 def story(found: Findings, monitor: Monitor) -> Story:
-    first, sections = PageOne(found, monitor), Sections(found, monitor)
+    headline, confidence, sections = Headline(found, monitor), Confidence(found, monitor), Sections(found, monitor)
     return Story(
-        title=first.title(),
-        size=first.size(),
-        drivers=tuple(first.drivers())[:3],
-        confidence=first.confidence(),
-        warnings=tuple(first.warnings()),
+        title=headline.title(),
+        size=headline.size(),
+        level=headline.level(),
+        weighted_by=headline.weighted_by,
+        drivers=Drivers(found, monitor).top(),
+        confidence=confidence.statement(),
+        warnings=tuple(confidence.warnings()),
+        weights=confidence.in_the_weights(),
         comparable=sections.comparable(),
         population=sections.population(),
         within=sections.within(),
@@ -33,7 +37,8 @@ class Sections(Voice):
     def comparable(self) -> str:
         alignment = self.found.alignment
         if alignment.blocking:
-            return f"No: the meaning of {listing([clip(each.column) for each in alignment.blocking])} changed."
+            columns = listing([clip(each.column) for each in alignment.blocking])
+            return f"No: the meaning of {columns} {'seems to have ' * self.is_inferred}changed."
         declared = (
             f"Both declare the same {listing([clip(key) for key in alignment.agreed])}."
             if alignment.agreed
@@ -49,9 +54,8 @@ class Sections(Voice):
         if not features:
             return f"The log has no features to describe the cases with. {predictions}"
         if not moved:
-            return (
-                f"Much the same cases: no feature of {count(len(features))} moved noticeably on its own. {predictions}"
-            )
+            counted = ", counting each row once" * bool(self.weighted_by)
+            return f"Much the same cases{counted}: no feature of {count(len(features))} moved noticeably. {predictions}"
         return (
             f"{count(len(moved))} of {count(len(features), 'feature')} moved: "
             f"{listing([clip(each.name, 30) for each in moved], 3)}. {predictions}"
@@ -65,9 +69,9 @@ class Sections(Voice):
             return "This could not be tested: no case of today is comparable."
         answer = (
             "Yes."
-            if found.verdict in ("relationship", "both")
+            if self.is_blamed
             else "Not by the margin."
-            if found.split.within.reach <= (found.margin or 0)
+            if self.is_cleared
             else "Little, beside the population's part."
             if found.verdict in ("population", "prevalence")
             else "It cannot be told."
@@ -92,16 +96,16 @@ class Sections(Voice):
         )
         if found.overlap and found.overlap.gaps and found.split_over not in ("classes", "pairs"):
             text += f" That leaves out the rows with no counterpart: {gaps_in_words(found.overlap.gaps)}."
-        if found.verdict in ("relationship", "both"):
+        if self.is_blamed:
+            cause = "The version changed" if self.version_changed else "The relationship did not hold"
             text += (
-                " The relationship did not hold, so this does not correct today's score: "
-                f"the observed {self.figure(score.current)} stands."
+                f" {cause}, so this does not correct today's score: the observed {self.figure(score.current)} stands."
             )
         return text
 
     def segments(self) -> str | None:
         """Say so where a declared segment table, read alone, would mislead."""
-        found, margin = self.found, self.found.margin or 0.0
+        found, margin = self.found, self.margin
         declared = [each for each in found.segment_splits if each.declared and each.within is not None]
         if not (found.split and declared and found.verdict in ("population", "prevalence")):
             return None
@@ -129,8 +133,12 @@ class Sections(Voice):
             reason = found.split_reason or "that needs numeric predictions or a binary probability, and enough rows"
             return f"No correction was tried: {reason}."
         best = max(found.remedies, key=lambda remedy: remedy.gain.value)
-        if best.gain.low <= 0 or best.gain.value < (found.margin or 0) / 2:
-            return "No simple correction is shown to win back even half of the margin."
+        if best.gain.value < self.margin / 2:
+            return "No simple correction wins back even half of the margin."
+        if best.gain.low <= 0:
+            return (
+                f"The best simple correction may win back {self.interval(best.gain, False)}, but that could be chance."
+            )
         return f"The best simple correction wins back {self.interval(best.gain, False)}."
 
     def assumptions(self) -> Iterator[str]:
@@ -152,6 +160,4 @@ class Sections(Voice):
         }[trained_on]
         if min(found.coverage.share.reference, found.coverage.share.current) < 1 and found.split:
             yield "Rows without an outcome are like the comparable rows that have one."
-        if "log_loss" in found.metrics:
-            yield f"For log loss, probabilities are clipped to at least {CLIP:g} from 0 and 1."
-        yield "The report shows a pattern. It does not establish the cause."
+        yield "The report shows a pattern. It does not establish why the cases or their outcomes changed."

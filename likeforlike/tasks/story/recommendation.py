@@ -4,6 +4,7 @@ from likeforlike.formats import clip, count, listing, number, percent, roughly, 
 from likeforlike.results import Action, Estimate, Findings, Recommendation, Remedy
 from likeforlike.tasks.outlook import Forecast
 from likeforlike.tasks.remedies import Remedies
+from likeforlike.tasks.story.voice import Voice
 
 TITLES: dict[Action, str] = {
     "do_nothing": "Do nothing",
@@ -12,9 +13,11 @@ TITLES: dict[Action, str] = {
     "recalibrate": "Recalibrate",
     "refit_with_weights": "Refit with weights",
     "retrain": "Retrain on recent rows",
+    "roll_back": "Go back to the earlier version",
     "collect_outcomes": "Collect outcomes",
 }
 GOOD_ENOUGH = 0.7  # a simpler correction is preferred when it wins this much of the best one's gain
+OUT_OF_REACH = 5  # times the data
 
 
 def _advice(action: Action, evidence: str, gain: Estimate | None = None) -> Recommendation:
@@ -36,7 +39,8 @@ def on_weighting(remedies: Remedies, margin: float) -> str | None:
     return f"Weighting a refit would only add variance: its gain over a plain refit is {figures}."
 
 
-def recommend(found: Findings, remedies: Remedies, forecast: Forecast) -> Recommendation:
+def recommend(voice: Voice, remedies: Remedies, forecast: Forecast) -> Recommendation:
+    found = voice.found
     if found.verdict == "definition":
         columns = listing([clip(mismatch.column) for mismatch in found.alignment.blocking])
         return _advice(
@@ -49,26 +53,19 @@ def recommend(found: Findings, remedies: Remedies, forecast: Forecast) -> Recomm
     if found.verdict == "awaiting_outcomes":
         return _advice("collect_outcomes", _awaiting(found, forecast))
     if found.verdict == "no_overlap":
+        score = found.overlap.unsupported_score if found.overlap else None
+        so_far = f" So far they score {voice.figure(score)}, with nothing to compare that to." * (score is not None)
         return _advice(
             "collect_outcomes",
-            (
-                "Collect outcomes for the new population, judge the model on those rows by themselves, and add "
-                "them to the reference and to the next training set. Until then, "
-                "treat its predictions there as untested."
-            ),
+            f"Judge the model on the new cases by themselves.{so_far} Keep collecting their outcomes, and add them "
+            "to the reference and to the next training set.",
         )
     if found.verdict == "inconclusive":
-        more = found.more_data
-        days = f", or {count(more.days, 'day')}" if more and more.days else ""
-        needed = (
-            (
-                f"About {short(more.factor)} times the data in both periods would settle it: for today, "
-                f"{count(more.rows)} more rows{days}."
-            )
-            if more
-            else "Lengthen the periods."
+        return Recommendation(
+            "collect_outcomes",
+            "Collect more outcomes",
+            f"Do not change the model on this evidence. {_to_settle(found)}",
         )
-        return _advice("collect_outcomes", f"Do not change the model on this evidence. {needed}")
     if found.verdict == "stable":
         watch = f" Keep an eye on {found.slices[0].description}, which did change." if found.slices else ""
         watch += (
@@ -77,9 +74,19 @@ def recommend(found: Findings, remedies: Remedies, forecast: Forecast) -> Recomm
             else ""
         )
         return _advice("do_nothing", f"Any change is inside the tolerance of {percent(found.tolerance)}.{watch}")
-    if found.verdict in ("relationship", "both"):
-        return _for_a_changed_relationship(found, remedies)
-    return _for_a_changed_population(found, remedies)
+    return (_for_a_changed_relationship if voice.is_blamed else _for_a_changed_population)(voice, remedies)
+
+
+def _to_settle(found: Findings) -> str:
+    more = found.more_data
+    if more is None:
+        return "Lengthen the periods."
+    days = f", or {count(more.days, 'day')}" if more.days else ""
+    otherwise = " If that is out of reach, these data cannot judge so fine a tolerance." * (more.factor > OUT_OF_REACH)
+    return (
+        f"If the estimates hold, about {short(more.factor)} times the data in both periods should settle it: "
+        f"for today, {count(more.rows)} more rows{days}.{otherwise}"
+    )
 
 
 def _awaiting(found: Findings, forecast: Forecast) -> str:
@@ -90,11 +97,12 @@ def _awaiting(found: Findings, forecast: Forecast) -> str:
         reach = (
             "That is enough to detect a change the size of the tolerance."
             if enough
-            else f"Detecting a change the size of the tolerance would take about {count(needed)}."
+            else f"Detecting a change the size of the tolerance would take about {count(needed)} labelled rows."
         )
+        which = "all {} rows" if request.rows == found.rows.current else "the {} randomly chosen rows"
         advice = (
-            f"Label the {count(request.rows)} randomly chosen rows in {request.file_name}, "
-            f"and give the file as [outcomes]. {reach}"
+            f"Label {which.format(count(request.rows))} in {request.file_name}, and name that file under [outcomes] "
+            f"in the monitor file. {reach}"
         )
     elif young:
         advice = (
@@ -116,11 +124,10 @@ def _awaiting(found: Findings, forecast: Forecast) -> str:
     return advice
 
 
-def _wins(found: Findings, remedy: Remedy) -> Recommendation:
-    gain = remedy.gain
-    figures = f"{number(gain.value)} of {found.metric_label} ({number(gain.low)} to {number(gain.high)})"
+def _wins(voice: Voice, remedy: Remedy, more: str = "") -> Recommendation:
     action: Action = next((action for action in TITLES if action == remedy.action), "retrain")
-    return _advice(action, f"{remedy.description}: on rows that it was not fitted to, that wins back {figures}.", gain)
+    gain = f"{voice.found.metric_label} by {voice.interval(remedy.gain, False)}"
+    return _advice(action, f"{remedy.description}. Tried on held-out rows, that improves {gain}.{more}", remedy.gain)
 
 
 def _simplest(options: list[Remedy]) -> Remedy:
@@ -128,7 +135,8 @@ def _simplest(options: list[Remedy]) -> Remedy:
     return next(option for option in options if option.gain.value >= GOOD_ENOUGH * best)
 
 
-def _for_a_changed_relationship(found: Findings, remedies: Remedies) -> Recommendation:
+def _for_a_changed_relationship(voice: Voice, remedies: Remedies) -> Recommendation:
+    found = voice.found
     if found.direction == "better":
         return _advice(
             "do_nothing",
@@ -138,11 +146,16 @@ def _for_a_changed_relationship(found: Findings, remedies: Remedies) -> Recommen
             ),
         )
     lost = abs(found.split.within.value) if found.split else 0.0
-    where = f" Look first at {found.slices[0].description}." if found.slices else ""
+    concentrated = [part for part in found.slices[:1] if abs(part.within.value) >= 1.5 * part.share * lost]
+    where = "".join(f" Look first at {part.description}." for part in concentrated)
+    if found.split_over == "pairs" and found.paired:
+        old, new = map(voice.figure, (found.paired.metric.reference, found.paired.metric.current))
+        return _advice("roll_back", f"On the same rows it scores {old}, and the new version {new}.{where}")
     where += " Going back to the earlier version may be quicker." if found.release else ""
     if paying := [option for option in remedies.options if option.gain.low > 0 and option.gain.value >= lost / 2]:
-        advice = _wins(found, _simplest(paying))
-        return _advice(advice.action, advice.evidence + where, advice.gain)
+        simplest, best = _simplest(paying), max(paying, key=lambda option: option.gain.value)
+        further = best.action == "retrain" and best.gain.value > simplest.gain.high
+        return _wins(voice, simplest, f" Retraining would win {voice.figure(best.gain.value)}." * further + where)
     tried = (
         "No simple correction wins back half of the loss, so the model may need inputs that the log lacks."
         if remedies.options
@@ -151,17 +164,20 @@ def _for_a_changed_relationship(found: Findings, remedies: Remedies) -> Recommen
     return _advice("retrain", f"Comparable cases score worse. {tried}{where}")
 
 
-def _for_a_changed_population(found: Findings, remedies: Remedies) -> Recommendation:
-    margin = found.margin or 0.0
+def _for_a_changed_population(voice: Voice, remedies: Remedies) -> Recommendation:
+    found, margin = voice.found, voice.margin
     paying = [option for option in remedies.options if option.gain.low > 0 and option.gain.value >= margin]
     weighted = [option for option in paying if option.action == "refit_with_weights"]
     # The reference's own rows mend a misspecified model without waiting for new outcomes, so they come first.
     if weighted and weighting_pays(remedies, margin):
-        advice = _wins(found, _simplest(weighted + paying))
+        simplest = _simplest(weighted + paying)
         how = " The weights are in weights.csv." if remedies.weights else " Set columns.id to get the weights."
-        return _advice(advice.action, advice.evidence + how * (advice.action == "refit_with_weights"), advice.gain)
+        return _wins(voice, simplest, how * (simplest in weighted))
+    stale = found.split_over == "classes" and found.calibration and found.calibration.moved
+    recalibrate = " Recalibrate before anyone reads the probabilities as they stand." if stale else ""
     if paying := [option for option in paying if option not in weighted]:
-        return _wins(found, _simplest(paying))
+        simplest = _simplest(paying)
+        return _wins(voice, simplest, recalibrate * (simplest.action != "recalibrate"))
     tried = (
         "No simple correction wins back as much as the tolerance"
         if remedies.options
@@ -170,5 +186,7 @@ def _for_a_changed_population(found: Findings, remedies: Remedies) -> Recommenda
     cases = "harder" if found.direction == "worse" else "easier"
     return _advice(
         "do_nothing",
-        f"{tried}: today's cases are {cases} for it. Leave the model, and expect this score while the mix lasts.",
+        f"{tried}: today's cases are {cases} for it. Keep the model, and tell its users to expect about "
+        f"{voice.figure(found.metrics[found.metric].current)} rather than {voice.figure(voice.reference)} while this "
+        f"mix lasts.{recalibrate}",
     )

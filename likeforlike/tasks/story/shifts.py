@@ -1,59 +1,47 @@
 """The three kinds of shift: what each assumes stable, the test of that, and the result."""
 
-from likeforlike.formats import beside, capital, number
-from likeforlike.results import ClassBalance, Findings, ShiftTest
+from likeforlike.formats import capital, number
+from likeforlike.results import ClassBalance, ShiftTest
 from likeforlike.stats.label_shift import Evidence
+from likeforlike.tasks.story.voice import Voice
 
 MOVED_AUC = 0.52
+NOTICEABLE_MOVE = 0.03
 
 
-def shifts(found: Findings, evidence: Evidence | None) -> tuple[ShiftTest, ...]:
-    overlap, split, margin = found.overlap, found.split, found.margin or 0.0
+def shifts(voice: Voice, evidence: Evidence | None) -> tuple[ShiftTest, ...]:
+    found, overlap, split = voice.found, voice.found.overlap, voice.found.split
     if overlap is None:
         return ()
     moved = overlap.largest_weight > 1 or overlap.unsupported_share > 0.01
     moved &= overlap.domain_auc >= MOVED_AUC or any(feature.moved for feature in found.features)
-    population = f"A classifier tells the periods apart with AUC {number(overlap.domain_auc, 2)} (0.5 is chance)."
-    held, like = "undecided", "There are no outcomes to test it on."
+    ability = "tells" if overlap.domain_auc >= MOVED_AUC else "cannot tell"
+    population = (
+        f"A classifier {ability} the periods apart: its AUC is {number(overlap.domain_auc, 2)}, and 0.5 is chance."
+    )
+    concept, like = _concept_shift(voice)
+    covariate = {"supported": "rejected", "absent": "supported"}.get(concept, "undecided")
+    detail = like
     if found.split_over == "classes":
-        held, like = "rejected", "A new class balance changes the outcome to expect from the same features."
-    elif split:
-        reference = found.metrics[found.metric].reference
-        like = f"Like for like, {found.metric_label} moved by {beside(split.within.value, reference, True)}."
-        if found.verdict in ("relationship", "both"):
-            held = "rejected"
-        elif found.calibration and found.calibration.moved:
-            held, like = (
-                "rejected",
-                f"{like} But actual less expected moved by {number(found.calibration.within.value, 2)}.",
-            )
-        elif split.within.reach <= margin or found.verdict == "population":
-            held = "supported"
-    concept = {"supported": "absent", "rejected": "supported"}.get(held, held) if split else "not tested"
-    if found.split_over == "classes":
-        concept, like_for_concept = "absent", "The class balance accounts for the change."
-    else:
-        like_for_concept = f"{like} " + ("The features moved too." if moved and concept == "supported" else "")
-    if found.release or not set(found.versions.current) <= set(found.versions.reference or found.versions.current):
-        concept, like_for_concept = (
-            "not tested",
-            "The model version changed, so a change for comparable cases need not be the world's.",
-        )
-        held = "undecided" if held == "rejected" else held
+        covariate, detail = "rejected", "A new class balance changes the outcome to expect from the same features."
+    elif covariate == "rejected":
+        detail = f"But that is not the whole story. {like}"
+    elif split and (found.verdict == "population" or (voice.is_cleared and concept == "not tested")):
+        covariate = "supported"
     tests = [
         ShiftTest(
             "Covariate shift",
             "The outcome, given the features",
             "Did the features move, while loss and calibration held like for like?",
-            (held if split else "undecided") if moved else "absent",
-            f"{population} {like}" if moved else population,
+            covariate if moved else "absent",
+            f"{population} {detail}" if moved else population,
         ),
         ShiftTest(
             "Concept shift",
             "The features",
             "Did loss or calibration move for comparable cases?",
             concept,
-            like_for_concept.strip(),
+            like + " The features moved too." * (moved and concept == "supported"),
         ),
     ]
     if found.task != "regression":
@@ -61,6 +49,21 @@ def shifts(found: Findings, evidence: Evidence | None) -> tuple[ShiftTest, ...]:
         test = "Did the class balance move, while scores and features held within each class?"
         tests.insert(1, ShiftTest("Label shift", "The features, given the class", test, result, finding))
     return tuple(tests)
+
+
+def _concept_shift(voice: Voice) -> tuple[str, str]:
+    found = voice.found
+    if found.split is None:
+        return "not tested", "There are no outcomes to test it on."
+    if found.release or voice.version_changed:
+        return "not tested", "The model version changed, so a change for comparable cases need not be the world's."
+    among = "Within each class" if found.split_over == "classes" else "Like for like"
+    like = f"{among}, {found.metric_label} moved by {voice.interval(found.split.within)}."
+    if voice.is_blamed:
+        return "supported", like
+    if found.split_over != "classes" and found.calibration and found.calibration.moved:
+        return "supported", f"{like} But actual less expected moved by {number(found.calibration.within.value, 2)}."
+    return "absent" if voice.is_cleared else "undecided", like
 
 
 def _label_shift(evidence: Evidence | None, balance: ClassBalance | None) -> tuple[str, str]:
@@ -76,6 +79,9 @@ def _label_shift(evidence: Evidence | None, balance: ClassBalance | None) -> tup
                 ),
             )
         return "rejected", "Today's scores are not a mixture of the reference's classes."
+    if evidence.unproven_move >= NOTICEABLE_MOVE:
+        points = number(100 * evidence.unproven_move, 2)
+        return "undecided", f"The class balance moved by {points} points, which chance or day-to-day noise could give."
     if not evidence.balance_moved:
         return "absent", "The class balance did not move beyond chance."
     if evidence.moved_inside:

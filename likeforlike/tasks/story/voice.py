@@ -1,10 +1,12 @@
-"""What every sentence about a diagnosis shares: its figures, rounded alike."""
+"""What every sentence about a diagnosis shares: a few plain facts, and its figures rounded alike."""
 
 from dataclasses import dataclass
 
-from likeforlike.formats import beside, count, percent
+from likeforlike.formats import beside, clip, count, percent
 from likeforlike.monitor import Monitor
-from likeforlike.results import Estimate, Findings, Gap
+from likeforlike.results import Distribution, Estimate, Findings, Gap
+
+READ_OFF = ("declared", "schema", "repeated ids", "unusable", "constant")  # the mismatches that take no inference
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,47 @@ class Voice:
     @property
     def reference(self) -> float | None:
         return self.found.metrics[self.found.metric].reference
+
+    @property
+    def margin(self) -> float:
+        return self.found.margin or 0.0
+
+    @property
+    def mix(self) -> float:
+        """Without outcomes, the mix to expect."""
+        if self.found.split:
+            return self.found.split.mix.value
+        return self.found.reweighted.value - (self.reference or 0.0) if self.found.reweighted else 0.0
+
+    @property
+    def is_blamed(self) -> bool:
+        return self.found.verdict in ("relationship", "both")
+
+    @property
+    def is_cleared(self) -> bool:
+        return self.found.split is not None and self.found.split.within.reach <= self.margin
+
+    @property
+    def is_inferred(self) -> bool:
+        return any(mismatch.kind not in READ_OFF for mismatch in self.found.alignment.blocking)
+
+    @property
+    def version_changed(self) -> bool:
+        before, now = self.found.versions.reference, self.found.versions.current
+        return bool(before) and not set(now) <= set(before)
+
+    @property
+    def weighted_by(self) -> str:
+        return " × ".join(
+            clip(name, 30) for name in (self.monitor.columns.weight, self.monitor.columns.exposure) if name
+        )
+
+    @property
+    def carriers(self) -> list[Distribution]:
+        """The features whose movement matters, most first."""
+        moved = [each for each in self.found.features if each.moved and not each.harmless and each.mix_carried]
+        sizable = [each for each in moved if abs(each.mix_carried or 0) >= self.margin / 4]
+        return sorted(sizable, key=lambda each: -abs(each.mix_carried or 0))
 
     def figure(self, value: float | None, sign: bool = False) -> str:
         return beside(value, self.reference or self.found.metrics[self.found.metric].current, sign)
