@@ -15,11 +15,7 @@ class SettingsError(Error):
 
 
 class DataError(Error):
-    """The log cannot be used as it stands. `excerpt` is the part of the message that quotes the log."""
-
-    def __init__(self, message: str, excerpt: str = "") -> None:
-        super().__init__(message)
-        self.without_data = message.replace(excerpt, "(not shown in email)") if excerpt else message
+    """The log cannot be used as it stands. A message quotes its values with repr, so that email can drop them."""
 
 
 class EmptyPeriod(DataError):
@@ -34,6 +30,10 @@ class SystemFault(Error):
     """The input is fine, but something around it failed: a lock, a server, a library."""
 
     exit_status = 1
+
+
+class Busy(SystemFault):
+    """Another process is writing to the source, which will pass."""
 
 
 def suggestion(wrong: str, names: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from datetime import date, timedelta
 
 ABSENT = "–"
 
@@ -62,6 +63,11 @@ def percent(share: float | None) -> str:
 
 def count(value: float, noun: str = "") -> str:
     return f"{value:,.0f} {noun}{'' if value == 1 or not noun else 's'}".strip()
+
+
+def day_text(day: int) -> str:
+    """A day that is counted from the start of 1970, as its date."""
+    return str(date(1970, 1, 1) + timedelta(int(day)))
 
 
 def listing(items: Sequence[str], most: int = 4) -> str:

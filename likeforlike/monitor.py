@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta
 from email.headerregistry import Address
 from email.utils import parseaddr
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, cast, get_args
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
@@ -46,7 +46,8 @@ def _share(value: object) -> object:
 def _zone(name: str) -> str:
     zones = {zone.casefold(): zone for zone in available_timezones()}
     if name.casefold() not in zones:
-        raise ValueError(f"{name!r} is not a time zone. {suggestion(name, sorted(zones.values()))}")
+        places = sorted(zone for zone in zones.values() if "/" in zone)
+        raise ValueError(f'{name!r} is not a time zone such as "America/New_York". {suggestion(name, places)}')
     return zones[name.casefold()]
 
 
@@ -58,9 +59,25 @@ def _cron(text: str) -> str:
     return text
 
 
+def _addresses(text: str) -> list[str]:
+    """Each address in a line that is typed as in a mail client."""
+    parts = re.findall(r'(?:"[^"]*"|[^,;])+', text)
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _each_address(value: object) -> object:
+    lines = [value] if isinstance(value, str) else value
+    is_text = isinstance(lines, list) and all(isinstance(line, str) for line in lines)
+    return [part for line in cast(list[str], lines) for part in _addresses(line)] if is_text else value
+
+
 def _address(text: str) -> str:
     name, address = parseaddr(text)
-    if not re.fullmatch(r"[^@\s]+@[^@\s]+", address) or not address.isascii() or not text.isprintable():
+    if (
+        not re.fullmatch(r"[^@\s]+@[^@\s]+", address)
+        or len(_addresses(text)) > 1
+        or not (address.isascii() and text.isprintable())
+    ):
         raise ValueError(f"{text!r} is not one email address")
     return str(Address(name, addr_spec=address))
 
@@ -72,7 +89,7 @@ Moment = Annotated[datetime, BeforeValidator(as_moment, json_schema_input_type=A
 Share = Annotated[float, Field(gt=0, lt=1), BeforeValidator(_share)]
 Names = Annotated[tuple[str, ...], _listed]
 Mailbox = Annotated[str, AfterValidator(_address)]
-Mailboxes = Annotated[tuple[Mailbox, ...], _listed]
+Mailboxes = Annotated[tuple[Mailbox, ...], BeforeValidator(_each_address)]
 
 
 class Section(BaseModel):
@@ -113,7 +130,7 @@ class Columns(Section):
     time: str | None = None
     """When the row was scored. Needed for start, end, last and horizon."""
     known_at: str | None = None
-    """When the outcome became known; in the same table as the outcome."""
+    """When the outcome became known; in the log or in [outcomes]."""
     id: str | None = None
     """Identifies a row within one version and period."""
     cluster: str | None = None

@@ -11,6 +11,7 @@ Action = Literal[
     "fix_data",
     "move_threshold",
     "recalibrate",
+    "refit",
     "refit_with_weights",
     "retrain",
     "roll_back",
@@ -221,6 +222,14 @@ class Slice:
 
 
 @dataclass(frozen=True)
+class Onset:
+    """A like-for-like change that began part of the way through the current period."""
+
+    day: str
+    within: Estimate  # on the rows from that day on
+
+
+@dataclass(frozen=True)
 class Prevalence:
     """The share of the positive class."""
 
@@ -272,7 +281,7 @@ class Paired:
 
 @dataclass(frozen=True)
 class Remedy:
-    action: str
+    action: Action
     description: str
     gain: Estimate  # in the metric's units; above zero is better
 
@@ -364,7 +373,8 @@ class Findings:
     tolerance: float
     margin: float | None
     periods: Pair[str]
-    versions: Pair[tuple[str, ...]]
+    versions: Pair[dict[str, float]]  # the share of the rows that each scored
+    version_changed: bool
     release: str | None
     stale: str | None
     rows: Pair[int]
@@ -391,6 +401,7 @@ class Findings:
     shifts: tuple[ShiftTest, ...]
     calibration: Calibration | None
     slices: tuple[Slice, ...]
+    onset: Onset | None
     coverage: Coverage
     outlook: Outlook | None
     remedies: tuple[Remedy, ...]

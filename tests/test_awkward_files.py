@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import os
 import resource
 import subprocess
 import sys
@@ -15,8 +16,11 @@ from logs import both, dated, deliveries, feature, write, write_monitor
 from pytest import approx
 
 import likeforlike
+from likeforlike import monitor_file
 from likeforlike.cli import main
+from likeforlike.tasks import sequence
 from likeforlike.tasks.reading import sources
+from likeforlike.tasks.reading.periods import Job
 
 LOG = dated(deliveries(300, 1), deliveries(300, 2, express=0.6)).replace({"depot": {"york": "Málaga, €"}})
 LOG["distance"] = (LOG.distance * 100).round(1)
@@ -254,3 +258,46 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(tmp_path, limit, suffi
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30)),
     )
     assert (done.returncode, limit in done.stderr, len(done.stderr.splitlines())) == (2, True, 1), done.stderr
+
+
+def test_dots_that_may_separate_thousands_are_not_guessed(tmp_path):
+    whole = LOG[["at", "y", "p"]].assign(y=(LOG.y * 10).astype(int), p=(LOG.p * 10).astype(int))
+    text = whole.assign(**{name: whole[name].map("{:,}".format) for name in "yp"}).to_csv(index=False, sep=";")
+    with pytest.raises(likeforlike.DataError, match="could be read two ways"):
+        from_text(tmp_path, text.replace(",", "."))
+    found = from_text(tmp_path, text.replace(",", "."), source={"decimal": ","})
+    assert found.metrics["mae"].reference == approx((whole.y - whole.p).abs()[:300].mean())
+
+
+def test_rows_with_another_delimiter_are_not_taken_for_notes(tmp_path):
+    with pytest.raises(likeforlike.DataError, match=r"Line 602 of log\.csv does not have the header's 8 columns"):
+        from_text(tmp_path, CSV + LOG[:3].to_csv(index=False, header=False, sep=";"))
+
+
+def test_a_json_key_that_first_appears_late_is_read(tmp_path):
+    log = both(deliveries(30_000, 1), deliveries(100, 2))
+    text = log[:30_000].to_json(orient="records", lines=True) + log[30_000:].assign(note="x").to_json(
+        orient="records", lines=True
+    )
+    assert feature(from_text(tmp_path, text, "log.jsonl", is_dated=False), "note").missing.reference == 1
+
+
+def test_a_view_in_another_schema_sees_the_tables_of_main(tmp_path, clean):
+    write(tmp_path, LOG)
+    with duckdb.connect(tmp_path / "warehouse.duckdb") as connection:
+        connection.execute("create schema marts; create view marts.scored as from predictions")
+    monitor = write_monitor(tmp_path, {"path": "warehouse.duckdb", "table": "marts.scored"}, is_dated=True)
+    assert figures(likeforlike.diagnose(monitor))[0] == clean[0]
+
+
+def test_a_file_that_changes_while_it_is_read_in_place_fails_the_run(tmp_path, monkeypatch):
+    LOG.to_parquet(tmp_path / "log.parquet")
+    monkeypatch.setattr(sources, "SMALL_BYTES", 0)
+
+    def rewriting(step):
+        if step.__name__ == "outlook":
+            os.utime(tmp_path / "log.parquet", (0, 0))
+        return step
+
+    with pytest.raises(likeforlike.SystemFault, match="changed while it was being read"):
+        sequence.diagnose(Job(monitor_file.load(write_monitor(tmp_path, is_dated=True))), rewriting)

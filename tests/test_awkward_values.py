@@ -296,3 +296,22 @@ def test_rows_that_two_sources_share_are_refused(tmp_path):
     periods = {"reference": {"source": {"path": "january.csv"}}, "current": {}}
     with pytest.raises(likeforlike.SettingsError, match="share 100 rows"):
         likeforlike.diagnose(write_monitor(tmp_path, columns={"id": "id"}, is_dated=True, **periods))
+
+
+def test_the_figures_of_a_single_row_appear_nowhere(diagnose):
+    log = plain().assign(payout=0.0)
+    log.loc[ROWS + 5, ["depot", "y", "p", "payout"]] = ["Jane Roe", 73914.0, 0.0, 48213.5]
+    for rows in (log, log.assign(y=log.y.where((log.index < ROWS) | (log.payout > 0)))):
+        found = diagnose(rows, columns={"segments": ["depot"]}).to_dict()
+        shown = json.dumps(
+            [found["segments"], found["outcome"]["summary"], [each["bins"] for each in found["features"]]]
+        )
+        assert [figure for figure in ('"current": 73914', '"median": 73914', "48,213") if figure in shown] == []
+
+
+def test_page_one_says_when_many_rows_are_left_out_or_the_scores_run_backwards(diagnose):
+    log = plain()
+    (warning,) = diagnose(log.assign(y=log.y * (log.index % 5 > 0)), metric="gamma_deviance").story.warnings
+    assert warning == "20% of today's rows and 20% of the reference's are left out: outcome out of range."
+    (warning,) = diagnose(both(churn(500, 1), churn(500, 2)), task="binary", positive=0).story.warnings
+    assert "run backwards" in warning

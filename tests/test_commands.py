@@ -163,3 +163,10 @@ def test_the_demo_runs_from_a_wheel_and_reaches_no_network(tmp_path, inbox):
     ]
     assert [path.suffix for path in printed if path.exists()] == [".html", ".pdf", ".eml"] * 2
     assert (inbox.messages, (tmp_path / "attempts").exists()) == ([], False)
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
+    assert len(links) > 10
+    assert [link for page, link in links if not (page.parent / link).exists()] == []

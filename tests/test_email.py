@@ -6,6 +6,7 @@ from datetime import datetime
 from io import BytesIO
 from pathlib import Path
 
+import numpy as np
 import pytest
 from logs import BY_DATE, dated, deliveries, write
 from pypdf import PdfReader
@@ -26,7 +27,7 @@ def run(tmp_path):
     def run(log=MIXED, as_of=None, version=None, **settings):
         monitor = monitor_file.load(write(tmp_path, log, **{"email": EMAIL, **settings}))
         outcome = reporting.report(Job(monitor, as_of, version))
-        outbox.email(monitor.slug, outcome.run)
+        outbox.email(monitor.slug, [outcome.run])
         return outcome.run
 
     return run
@@ -42,9 +43,7 @@ def test_the_email_stands_alone_and_carries_the_pdf(run, inbox):
     assert "Recommended: do nothing" in text
     assert [part for part in ("<svg", "<script", "<img", "http", "<b>x") if part in page] == []
     (attachment,) = message.iter_attachments()
-    assert (
-        "The population changed, not the model" in PdfReader(BytesIO(attachment.get_content())).pages[0].extract_text()
-    )
+    assert made.title in PdfReader(BytesIO(attachment.get_content())).pages[0].extract_text()
 
 
 def test_a_rerun_sends_nothing_and_change_sends_only_news(run, inbox):
@@ -152,7 +151,68 @@ def test_a_refused_sender_does_not_block_later_mail(run, inbox):
     assert len(inbox.messages) == 1
 
 
-def test_a_failure_email_quotes_no_value(run, inbox):
-    run(MIXED.assign(y=MIXED.y.astype(str).mask(MIXED.index == 7, "Jane Roe")))
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({}, "Column 'y'"),
+        ({"task": "binary"}, "Column 'y'"),
+        ({"task": "multiclass", "columns": {"probabilities": {"1": "p"}}}, "no column for the class"),
+        ({"reference": {"where": "y::int > 0"}, "columns": {"outcome": "distance"}}, "ConversionException"),
+    ],
+)
+def test_a_failure_email_quotes_no_value(run, inbox, settings, cause):
+    run(
+        MIXED.assign(p=1, y=np.resize(["1", "0", "Jane O'Roe", "1"], len(MIXED))).replace({"y": {"0": "Jane Roe"}}),
+        **settings,
+    )
     text = inbox.messages[0].get_body(["plain"]).get_content()
-    assert ("Column 'y'" in text, "Jane Roe" in text) == (True, False)
+    assert (cause in text, "Roe" in text) == (True, False), text
+
+
+def test_addresses_typed_on_one_line_each_get_the_email(run, inbox):
+    run(email=EMAIL | {"to": 'a@example.com, "Risk, Models" <b@example.com>; c@example.com'})
+    assert inbox.envelopes == [["a@example.com", "b@example.com", "c@example.com"]]
+
+
+def test_a_run_with_no_server_set_leaves_waiting_mail_alone(run, inbox, monkeypatch):
+    inbox.stop()
+    with pytest.raises(likeforlike.SystemFault):
+        run(BROKEN)
+    with monkeypatch.context() as patch:
+        patch.delenv("LIKEFORLIKE_SMTP_URL")
+        run(BROKEN), run()
+    inbox.start()
+    outbox.email("model")
+    assert [subject.split()[1] for subject in inbox.subjects] == ["relationship,"]
+
+
+def test_the_same_data_is_news_again_after_a_failure_but_not_for_an_older_date(run, inbox):
+    april, may = datetime(2026, 4, 1), datetime(2026, 5, 1)
+    run(as_of=april), run(MIXED.drop(columns="p"), as_of=may), run(as_of=april)
+    assert len(inbox.messages) == 2
+    run(as_of=may), run(as_of=may)
+    assert [subject.split()[1] for subject in inbox.subjects] == ["population,", "failed", "population,"]
+    assert len({message["Message-ID"] for message in inbox.messages}) == 3
+
+
+def test_a_rerun_later_in_the_day_matures_no_more_rows(run, inbox):
+    for hour in (2, 15):
+        run(as_of=datetime(2026, 3, 29, hour), horizon="7d")
+    assert len(inbox.messages) == 1
+
+
+def test_a_release_that_gains_rows_but_no_outcomes_gets_its_report(tmp_path):
+    def follow_up(log):
+        job = Job(monitor_file.load(write(tmp_path, log, columns={"version": "v"})), None, "2")
+        outcome = reporting.report(job, only_if_changed=True)
+        return outcome.is_new, outcome.run.has_report
+
+    live = MIXED.assign(v=np.repeat(["1", "2"], 1500), y=MIXED.y[:1500])
+    assert list(map(follow_up, (live[:1500], live[:-5], live))) == [(True, False), (True, True), (False, True)]
+
+
+def test_a_damaged_history_disturbs_no_other_monitor(run, home, capsys):
+    (run(name="other").folder / "run.json").write_text("")
+    run()
+    assert (main(["history"]), "model: population" in capsys.readouterr().out) == (1, True)
+    assert "run.json is damaged" in (home / "index.html").read_text()

@@ -14,10 +14,16 @@ import httpx
 import pandas as pd
 import pytest
 from logs import deliveries, write
+from prefect.client.schemas.objects import FlowRun
+from prefect.logging import disable_run_logger
+from prefect.states import Crashed
 from servers import COMMAND, EMAIL, command, running, until
 
+from likeforlike import monitor_file
+from likeforlike.errors import Busy, SystemFault
+from likeforlike.flows import registry, report
 from likeforlike.flows.server import Address
-from likeforlike.tasks.delivery import archive
+from likeforlike.tasks.delivery import archive, reporting, timetable
 
 pytestmark = pytest.mark.xdist_group("prefect")
 STEPS = [
@@ -225,5 +231,35 @@ def test_the_service_from_start_to_stop(tmp_path, inbox, home):
         str(NOW.date() - timedelta(days)) for days in (2, 1, 0)
     ]
     assert address["auth"].split(":")[1] not in log.read_text()
+    assert "EmptyPeriod" not in log.read_text()
     with pytest.raises(httpx.ConnectError):
         api.get("/health")
+
+
+def served(tmp_path, name, nights_missed):
+    path = monitor_in(tmp_path, name, schedule={"cron": "0 0 * * *"}, email=EMAIL | {"when": "change"})
+    monitor = monitor_file.load(path)
+    registry.register(path, monitor)
+    timetable.mark_done(monitor, datetime.now(UTC) - timedelta(nights_missed))
+    return monitor
+
+
+def test_a_run_whose_process_dies_sends_an_email(tmp_path, inbox):
+    served(tmp_path, "crashed", 0)
+    (hook,) = report.release.on_crashed_hooks
+    hook(report.release, FlowRun(flow_id=uuid4(), parameters={"monitor": "crashed", "version": "2"}), Crashed())
+    assert inbox.subjects == ["crashed version 2: failed (no verdict)"]
+
+
+@pytest.mark.parametrize(("fault", "still_due"), [(Busy, 3), (SystemFault, 0)])
+def test_only_a_fault_that_will_pass_keeps_a_night_due(tmp_path, monkeypatch, fault, still_due):
+    def failing(job, step):
+        raise fault("It went wrong.")
+
+    monitor = served(tmp_path, "faulty", 3)
+    monkeypatch.setattr(reporting, "diagnose", failing)
+    monkeypatch.setattr(report.Session, "step", lambda self, function: function)
+    with disable_run_logger():
+        report._catch_up(report.Session(monitor), datetime.now(UTC))
+    assert len(timetable.due(monitor, datetime.now(UTC))) == still_due
+    assert archive.runs("faulty")[-1].has_message

@@ -140,3 +140,24 @@ def test_ids_that_are_written_differently(tmp_path, ids, scored):
     settings = {"columns": {"id": "id"}, "outcomes": {"path": "late.csv"}}
     found = likeforlike.diagnose(write_monitor(tmp_path, task="binary", is_dated=True, **settings))
     assert (found.scored_rows.current, "No id in late.csv" in str(found.alignment.cautions)) == (scored, not scored)
+
+
+def test_labels_for_today_do_not_replace_the_outcomes_of_the_same_ids_in_the_reference(tmp_path):
+    before, now = (deliveries(500, seed).assign(id=range(500)) for seed in (1, 2))
+    now[["id", "y"]].to_csv(tmp_path / "late.csv", index=False)
+    monitor = write_monitor(tmp_path, columns={"id": "id"}, outcomes={"path": "late.csv"})
+    both(before, now.assign(y=np.nan)).to_parquet(tmp_path / "log.parquet")
+    score = likeforlike.diagnose(monitor).metrics["mae"]
+    assert [score.reference, score.current] == approx([(rows.y - rows.p).abs().mean() for rows in (before, now)])
+    both(before, now).drop(columns="y").to_parquet(tmp_path / "log.parquet")
+    with pytest.raises(likeforlike.DataError, match="500 ids that both periods hold"):
+        likeforlike.diagnose(monitor)
+
+
+def test_known_at_may_stay_in_the_log(tmp_path):
+    log = dated(deliveries(1000, 1), deliveries(1000, 2)).assign(id=range(2000))
+    log.assign(known=log["at"] + pd.Timedelta(days=20)).drop(columns="y").to_parquet(tmp_path / "log.parquet")
+    log[["id", "y"]].to_parquet(tmp_path / "late.parquet")
+    settings = {"columns": {"id": "id", "known_at": "known"}, "outcomes": {"path": "late.parquet"}}
+    found = likeforlike.diagnose(write_monitor(tmp_path, is_dated=True, **settings), as_of="2026-03-15")
+    assert (found.scored_rows.reference, found.scored_rows.current) == (1000, 0)

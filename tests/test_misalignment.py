@@ -161,3 +161,23 @@ def test_an_inverted_flag_is_named_even_when_the_model_follows_it(diagnose):
         service=lambda x: 1 - x.service, p=lambda x: x.p - 15 * (2 * x.service - 1)
     )
     assert named(diagnose(both(flagged(deliveries(ROWS, 1)), now))) == ["service"]
+
+
+def test_nested_definitions_with_the_same_name_are_kept_apart(diagnose):
+    periods = {
+        name: BY_LABEL[name] | {"definitions": {"units": {"distance": unit}, "sources": {"distance": "gps"}}}
+        for name, unit in zip(BY_LABEL, ("km", "miles"), strict=True)
+    }
+    assert named(diagnose(both(deliveries(300, 1), deliveries(300, 2)), **periods)) == ["distance"]
+
+
+def test_scores_that_are_not_probabilities_in_the_reference_or_in_both_periods(diagnose):
+    before, now = churn(ROWS, 1), churn(ROWS, 2)
+    assert named(diagnose(both(before.assign(p=before.p * 10), now), task="binary")) == ["p"]
+    with pytest.raises(likeforlike.DataError, match="must hold probabilities"):
+        diagnose(both(before, now).assign(p=lambda x: x.p * 10), task="binary")
+
+
+def test_a_misspelt_name_under_accept_is_refused(diagnose):
+    with pytest.raises(likeforlike.SettingsError, match="Did you mean 'traffic'"):
+        diagnose(both(deliveries(50, 1), deliveries(50, 2)), accept=["trafic"])

@@ -5,7 +5,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
-from logs import dated, deliveries
+from logs import churn, dated, deliveries
 from pytest import approx
 
 import likeforlike
@@ -38,7 +38,7 @@ def test_versions_that_scored_the_same_ids_are_compared_pair_by_pair(diagnose):
     new = old.assign(v="1.10", p=old.p + 1.8)
     found = diagnose(pd.concat([old, new]), version="1.10", columns=COLUMNS)
     difference = (new.y - new.p).abs() - (old.y - old.p).abs()
-    assert (found.verdict, found.split_over, found.versions.reference) == ("relationship", "pairs", ("1.9",))
+    assert (found.verdict, found.split_over, found.versions.reference) == ("relationship", "pairs", {"1.9": 1})
     assert found.recommendation.action == "roll_back"
     assert (found.split.within.value, found.split.mix.value) == approx((difference.mean(), 0))
     assert found.split.within.high - found.split.within.value == approx(1.96 * difference.sem(), rel=0.25)
@@ -82,3 +82,30 @@ def test_after_a_rollback_the_live_version_is_the_old_one(diagnose):
     log["v"] = np.where(log["at"].between("2026-02-10", "2026-02-12"), "2", "1")
     found = diagnose(log, as_of="2026-03-01", columns=COLUMNS, reference={"relative": "launch"}, current={"last": "7d"})
     assert found.periods.reference == "version 1, 2026-01-01 to 2026-01-28"
+
+
+def test_customers_who_are_scored_again_later_are_not_pairs(diagnose):
+    def rare(seed):
+        return churn(10_000, seed, usage=-3).assign(id=range(10_000), v=str(seed))
+
+    found = diagnose(dated(rare(1), rare(2).assign(p=lambda x: x.p / 10)), task="binary", version="2", columns=COLUMNS)
+    assert (found.paired, found.verdict, found.direction) == (None, "relationship", "worse")
+
+
+@pytest.mark.parametrize("before", [0.01, 0.2])
+def test_a_gradual_rollout_of_a_worse_version_is_not_population(diagnose, before):
+    log = dated(deliveries(5000, 1), deliveries(5000, 2)).assign(id=range(10_000))
+    is_new = np.random.default_rng(0).random(10_000) < np.repeat([before, 0.9], 5000)
+    found = diagnose(log.assign(v=np.where(is_new, "2", "1"), p=log.p + 5 * is_new), columns=COLUMNS)
+    assert (found.verdict, "The model version changed" in found.story.warnings[0]) == ("relationship", True)
+
+
+def test_an_old_outage_does_not_hide_a_stale_log(diagnose):
+    log = deliveries(9000, 1).assign(at=pd.date_range("2026-01-01", periods=9000, freq="864s"))
+    log = log[~log["at"].between("2026-01-10", "2026-01-20")]
+    assert "9 days since have none" in diagnose(log, as_of="2026-04-10", current={"last": "28d"}).stale
+
+
+def test_quiet_weekends_are_not_staleness(diagnose):
+    log = deliveries(8700, 1).assign(at=pd.date_range("2026-01-01", periods=8700, freq="864s"))
+    assert diagnose(log[log["at"].dt.weekday < 5], as_of="2026-03-30", current={"last": "28d"}).stale is None

@@ -61,6 +61,7 @@ def test_the_split_sums_to_the_change_and_swapping_the_periods_negates_it(case):
     assert change(found) is None or change(swapped) == approx(-change(found))
     for each in (found, swapped):
         strict(each)
+        assert each.split or each.verdict == "definition" or "is undefined" in each.split_reason
         if each.split:
             assert each.split.mix.value + each.split.within.value + each.split.unsupported.value == approx(
                 change(each), abs=1e-12

@@ -258,3 +258,43 @@ def thinly_spread(kind, moved, seed, rows=15_000):
 def test_a_shift_that_is_spread_thinly_is_still_population(diagnose, kind):
     found = diagnose(both(thinly_spread(kind, 0, 1), thinly_spread(kind, 1, 2)))
     assert (found.verdict, holds(found.split.within, 0)) == ("population", True)
+
+
+def test_a_break_part_of_the_way_through_is_dated_and_corrected_from_then_on(diagnose):
+    later, throughout = (
+        deliveries(8400, 2, delay=lambda x, first=first: 6.0 * (x.index >= first)) for first in (5400, 0)
+    )
+    found = diagnose(dated(deliveries(8400, 1), later))
+    assert (found.onset.day, found.recommendation.action) == ("2026-03-19", "recalibrate")
+    loss, sound = (later.y - later.p).abs(), deliveries(8400, 2).eval("abs(y - p)")
+    assert holds(found.onset.within, (loss - sound)[5400:].mean())
+    assert diagnose(dated(deliveries(8400, 1), throughout)).onset is None
+
+
+@pytest.mark.parametrize("formula", ["abs(y - p)", "p - y", "100 * abs(y - p) / y", "y"])
+def test_a_column_worked_out_from_the_outcome_cannot_explain_a_break_away(diagnose, formula):
+    log = both(deliveries(3000, 1), deliveries(3000, 2, delay=slower))
+    found = diagnose(log.assign(extra=log.eval(formula).round(2)))
+    assert (found.verdict, [column.name for column in found.alignment.set_aside]) == ("relationship", ["extra"])
+
+
+@pytest.mark.parametrize("formula", ["y == (p >= 0.5)", "2 * y + (p >= 0.5)", "y * tenure"])
+def test_a_column_that_gives_a_class_away_is_set_aside(diagnose, formula):
+    log = both(churn(3000, 1), churn(3000, 2, change=lambda x: 1.5))
+    found = diagnose(log.assign(extra=log.eval(formula), decision=log.p >= 0.5), task="binary")
+    assert (found.verdict, [column.name for column in found.alignment.set_aside]) == ("relationship", ["extra"])
+
+
+@pytest.mark.parametrize(
+    ("labels", "verdict"), [(("motor", "marine"), "no_overlap"), (("test", "live"), "relationship")]
+)
+def test_a_column_with_one_word_for_each_period(diagnose, labels, verdict):
+    log = both(deliveries(1000, 1), deliveries(1000, 2, delay=slower))
+    assert diagnose(log.assign(kind=np.repeat(labels, 1000))).verdict == verdict
+
+
+def test_a_month_that_turns_during_the_period_is_a_clock(diagnose):
+    log = deliveries(2800, 1).assign(at=pd.date_range("2026-01-10", periods=2800, freq="864s"))
+    periods = {"reference": {"relative": "previous"}, "current": {"last": "14d"}}
+    found = diagnose(log.assign(month=log["at"].dt.month), as_of="2026-02-07", **periods)
+    assert [column.name for column in found.alignment.set_aside] == ["month"]

@@ -8,7 +8,7 @@ from dataclasses import asdict, fields
 import pandas as pd
 
 from likeforlike import monitor_file
-from likeforlike.cli import terminal
+from likeforlike.cli import complain, terminal
 from likeforlike.cli.terminal import say
 from likeforlike.errors import SettingsError
 from likeforlike.formats import clip, number
@@ -55,25 +55,23 @@ def check(arguments: Namespace) -> None:
         say(line)
 
 
-def history(arguments: Namespace) -> None:
+def history(arguments: Namespace) -> int:
     wanted = [monitor_file.load(path).slug if path.suffix == ".toml" else str(path) for path in arguments.monitors]
-    runs = [
-        run
-        for slug, past in archive.history().items()
-        for run in past
-        if not wanted or {slug, run.monitor} & set(wanted)
-    ]
+    monitors, faults = archive.history()
+    runs = [run for slug, past in monitors.items() for run in past if not wanted or {slug, run.monitor} & set(wanted)]
+    status = max(map(complain, faults), default=0)
     if arguments.json:
         print(
             json.dumps(
                 [{**asdict(run), "folder": str(run.folder), "email": outbox.status(run)} for run in runs], indent=1
             )
         )
-        return
+        return status
     for run in runs:
         version = "" if run.release is None else f" version {clip(run.release)}"
         say(f"{run.as_of[:10]}  {clip(run.monitor)}{version}: {run.summary}; {outbox.status(run)}  {run.folder}")
     say(f"Index page: {archive.write_index()}" if runs else f"No runs in {home()}.")
+    return status
 
 
 def simulate(arguments: Namespace) -> None:

@@ -4,19 +4,21 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Annotated, Any, ParamSpec, TypeVar
+from typing import Annotated, Any, ParamSpec, TypeVar, cast
 
 from prefect import flow, get_run_logger, runtime, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import FlowRun, State
+from prefect.states import Failed
 from pydantic import Field
 
-from likeforlike.errors import SettingsError, SystemFault
+from likeforlike.errors import Busy, Error, SettingsError, SystemFault
 from likeforlike.flows import names, registry
 from likeforlike.monitor import Monitor
 from likeforlike.tasks.delivery import archive, outbox, reporting, timetable
 from likeforlike.tasks.delivery.archive import Mode
-from likeforlike.tasks.delivery.reporting import Notice, Outcome
+from likeforlike.tasks.delivery.notices import Notice
+from likeforlike.tasks.delivery.reporting import Outcome
 from likeforlike.tasks.reading.periods import Job
 from likeforlike.tasks.sequence import Step, directly
 
@@ -35,11 +37,20 @@ class Session:
 
     def step(self, function: Callable[P, R]) -> Callable[P, R]:
         def as_task(*args: P.args, **kwargs: P.kwargs) -> R:
-            # The inputs stay in the closure, so that Prefect neither walks nor stores the rows.
-            def run() -> R:
-                return self.watch(function)(*args, **kwargs)
+            refusals: list[Error] = []
 
-            return task(name=function.__name__, cache_policy=NO_CACHE, persist_result=False)(run)()
+            # The inputs stay in the closure, so that Prefect neither walks nor stores the rows.
+            def run() -> R | State[Any]:
+                try:
+                    return self.watch(function)(*args, **kwargs)
+                except Error as error:  # it explains itself, so the log needs no traceback
+                    refusals.append(error)
+                    return Failed(message=str(error))
+
+            state = task(name=function.__name__, cache_policy=NO_CACHE, persist_result=False)(run)(return_state=True)
+            if refusals:
+                raise refusals[0]
+            return cast(R, state.result())
 
         return as_task
 
@@ -55,8 +66,8 @@ class Session:
             outcome = reporting.report(Job(self.monitor, None, version), "send", self.step, only_if_changed=True)
             self.outcomes += [outcome] * outcome.is_new
 
-    def fail(self, error: Exception) -> None:
-        job = Job(self.monitor)
+    def fail(self, error: Exception, version: str | None = None) -> None:
+        job = Job(self.monitor, None, version)
         self.outcomes.append(reporting.record(job, Notice.of(job, error)))
         self.errors.append(error)
 
@@ -66,7 +77,7 @@ class Session:
             archive.write_index()
             if sends:
                 try:
-                    self.step(outbox.email)(self.monitor.slug, self.outcomes[0].run if self.outcomes else None)
+                    self.step(outbox.email)(self.monitor.slug, [outcome.run for outcome in self.outcomes])
                 except SystemFault as fault:
                     self.errors.append(fault)
         if self.errors:
@@ -81,9 +92,9 @@ def _served(slug: str, work: Callable[[Session], object]) -> None:
 def _on_crash(flow: Any, flow_run: FlowRun, state: State[Any]) -> None:
     """Called by the runner when a run's process dies, as it does for want of memory."""
     monitor, _ = registry.look_up(flow_run.parameters["monitor"])
-    job = Job(monitor, None, flow_run.parameters.get("version"))
+    fault = SystemFault("The run's process was stopped before it finished.")
     with archive.locked(archive.folder_of(monitor.slug)):
-        reporting.record(job, Notice.of(job, SystemFault("The run's process was stopped before it finished.")))
+        Session(monitor).fail(fault, flow_run.parameters.get("version"))
         archive.write_index()
         outbox.email(monitor.slug)
 
@@ -93,7 +104,7 @@ def _catch_up(session: Session, scheduled: datetime) -> None:
     times = timetable.due(session.monitor, max(scheduled, datetime.now(UTC)))
     for moment in times:
         outcome = session.report(Job(session.monitor, moment), "send" if moment == times[-1] else "defer")
-        if isinstance(outcome.error, SystemFault):  # such as a lock: it will pass, so the night stays due
+        if isinstance(outcome.error, Busy):  # the night stays due
             if moment != times[-1]:
                 session.fail(outcome.error)
             return

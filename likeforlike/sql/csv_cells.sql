@@ -1,11 +1,9 @@
 -- One row for each line of data in a CSV file, as trimmed text.
+{% from "tidy_text.sql" import tidied %}
 with cells as (
     select
     {% for name in header %}
-        {% set cell = "c" ~ loop.index0 %}
-        -- Tidying is slow, and few cells need it.
-        case when {{ cell }} < '!' or suffix({{ cell }}, ' ') or suffix({{ cell }}, chr(9)) or strlen({{ cell }}) > length({{ cell }})
-            then nullif(trim(nfc_normalize({{ cell }}), ' ' || chr(9) || chr(160)), '') else {{ cell }} end as {{ cell }}{{ "," if not loop.last }}
+        {{ tidied("c" ~ loop.index0) }} as c{{ loop.index0 }}{{ "," if not loop.last }}
     {% endfor %}
     from read_csv(
         {{ path | literal }},

@@ -15,10 +15,11 @@ select
     coalesce(sum(rows) filter (with_point is not null), 0) as with_point,
     coalesce(sum(rows) filter (with_comma is not null), 0) as with_comma,
     min(cell) filter (with_point <> with_comma) as ambiguous,
+    coalesce(bool_or(regexp_full_match(cell, '-?[1-9]\d{0,2}')), false) as has_bare_integers,
     min(cell) filter (with_point is null) as not_with_point,
     min(cell) filter (with_comma is null) as not_with_comma,
     coalesce(bool_and(lower(cell) in ('true', 'false')), false) as is_boolean,
-    coalesce(bool_and(regexp_matches(cell, '^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})\b')), false) as is_time,
+    coalesce(bool_and(regexp_matches(cell, '^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)(T|\b)')), false) as is_time,
     coalesce(bool_or(regexp_matches(cell, '^0\d+$')), false) as has_leading_zero,
     -- 1.9 beside 1.10 is a version: a number would be written to the same places throughout, or without the zero.
     count(*) <= 50 and coalesce(bool_or(regexp_matches(cell, '^\d+\.[1-9]\d*0$')), false) as has_trailing_zero,

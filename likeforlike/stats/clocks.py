@@ -1,9 +1,19 @@
 """Features that tell the periods apart without describing the cases: clocks and row numbers."""
 
+import calendar
+import re
+
 import numpy as np
 
 from likeforlike.stats.arrays import Floats, Ints, codes, correlation, finite, means
 from likeforlike.stats.sample import Feature, Sample
+
+MONTHS = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:]])
+PERIOD_WORDS = re.compile(
+    r"period|window|split|set\b|sample|source|phase|stage|batch|run\b|env|year|quarter|season|month|week|da(y|te)"
+    rf"|\d|\b(ref|base|train|test|valid|before|old|live|prod(uction)?\b|current)|\b({MONTHS})\b",
+    re.IGNORECASE,
+)
 
 
 def is_row_number(values: Floats) -> bool:
@@ -25,8 +35,10 @@ def is_clock(feature: Feature, sample: Sample) -> bool:
     if fresh.mean() < 0.05:
         return False
     if np.ptp(before) == 0 and np.ptp(now) == 0:
-        return True
-    if sample.day is None or len(np.unique(feature.bins[known])) < 3 or len(np.unique(sample.day)) < 3:
+        # Other words, such as motor and then marine, are a whole new population.
+        return feature.levels is None or bool(PERIOD_WORDS.search(" ".join([feature.name, *feature.levels])))
+    is_switch = len(np.unique(feature.bins[known])) < 3 and not PERIOD_WORDS.search(feature.name)
+    if sample.day is None or is_switch or len(np.unique(sample.day)) < 3:
         return False
     values, days = feature.values[known], codes(sample.day[known])
     if feature.levels is not None:

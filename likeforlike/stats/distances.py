@@ -7,12 +7,13 @@ import numpy as np
 from scipy.special import chdtrc, chdtri, rel_entr
 
 from likeforlike.formats import compact, short
-from likeforlike.limits import MISSING
+from likeforlike.limits import MIN_LEVEL_ROWS, MISSING
 from likeforlike.results import Bin, Distribution, Pair, Summary
 from likeforlike.stats.arrays import Floats, divide, normalised
 
 BINS = 10
 NON_FINITE = "(NaN or infinite)"
+RARE_VALUE = "(a rare value)"
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,17 @@ def of_numbers(name: str, values: Floats, counts: Counts) -> Distribution:
     if len(values) > BINS:
         ends = np.unique(np.searchsorted(cumulative[0 if sizes[0] else 1], np.arange(1, BINS) / BINS - 1e-12))
         ends = ends[ends < len(values) - 1]
-    labels = [short(value, 6) for value in values] if len(values) <= BINS else range_labels(values[ends])
+    labels = range_labels(values[ends])
+    if len(values) <= BINS:
+        common = counts.by_value.max(axis=0) >= MIN_LEVEL_ROWS
+        labels = [short(value, 6) if named else RARE_VALUE for value, named in zip(values, common, strict=True)]
     binned = np.add.reduceat(counts.by_value, np.append(0, ends + 1), axis=1) if len(values) else counts.by_value
     ks = float(np.abs(cumulative[0] - cumulative[1]).max()) if sizes.all() else None
     own = (values, values) if counts.means is None else counts.means
-    summaries = [_summary(means, row) if row.any() else None for means, row in zip(own, counts.by_value, strict=True)]
+    summaries = [
+        _summary(means, row) if row.sum() >= MIN_LEVEL_ROWS else None
+        for means, row in zip(own, counts.by_value, strict=True)
+    ]
     return _compare(name, labels, binned, counts, (ks, ks_noise(*sizes)), Pair(*summaries))
 
 

@@ -28,10 +28,15 @@ class Metric:
     gradient: Callable[[Floats], Floats] | None = None
     needs_probabilities: bool = False
     uses_threshold: bool = False
-    valid: str = "true"  # the rows that it is defined on
+    outcome_range: str = "true"  # SQL for the values that it is defined on, with {} for the value
+    prediction_range: str = "true"
     undefined: str = "there are no usable rows"
     is_mean: bool = False
     in_outcome_units: bool = False
+
+    @property
+    def needs_positive_predictions(self) -> bool:
+        return self.prediction_range != "true"
 
     def value(self, sums: Floats) -> float | None:
         with np.errstate(all="ignore"):
@@ -62,6 +67,10 @@ class Metric:
         if self.best == "one":
             return abs(start + change - 1) - abs(start - 1)
         return change if self.best == "lowest" else -change
+
+    def worse_sign(self, start: float) -> int:
+        """The sign of a change that makes this score worse."""
+        return 1 if self.harm(start, 1e-9) > 0 else -1
 
     def direction(self, start: float, change: float) -> Direction:
         return "worse" if self.harm(start, change) > 0 else "better"
@@ -156,11 +165,13 @@ _BY_TASK = {
         Metric("rmse", "RMSE", ("(y - p) * (y - p)", "1"), lambda sums: np.sqrt(ratio(sums)), in_outcome_units=True),
         _mean(
             "poisson_deviance", "Poisson deviance", "2 * (case when y > 0 then y * ln(y / p) else 0 end - y + p)",
-            valid="y >= 0 and p > 0", undefined="it needs outcomes of zero or more and predictions above zero",
+            outcome_range="{} >= 0", prediction_range="{} > 0",
+            undefined="it needs outcomes of zero or more and predictions above zero",
         ),
         _mean(
             "gamma_deviance", "gamma deviance", "2 * (ln(p / y) + y / p - 1)",
-            valid="y > 0 and p > 0", undefined="it needs outcomes and predictions above zero",
+            outcome_range="{} > 0", prediction_range="{} > 0",
+            undefined="it needs outcomes and predictions above zero",
         ),
         Metric(
             "actual_over_expected", "actual over expected", ("y", "p"), ratio, "one",

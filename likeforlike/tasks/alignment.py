@@ -11,6 +11,7 @@ from likeforlike.monitor import Monitor, Period
 from likeforlike.results import Alignment, Mismatch, SetAside
 from likeforlike.stats import clocks, misalignment
 from likeforlike.stats.arrays import codes
+from likeforlike.stats.leaks import Leaks
 from likeforlike.stats.sample import Feature, Sample
 from likeforlike.tasks.reading.schema import Column
 from likeforlike.tasks.reading.text_files import folded
@@ -64,12 +65,15 @@ def alignment(snapshot: Snapshot) -> Aligned:
 
 def _not_features(snapshot: Snapshot) -> Iterator[SetAside]:
     sample = snapshot.drawn.sample.uniform
+    leaks = Leaks(sample, snapshot.monitor.task == "regression")
     for column, feature in zip(snapshot.extract.schema.features, sample.features, strict=True):
         numbered = column.is_number and all(
             clocks.is_row_number(feature.values[rows]) for rows in (sample.current, ~sample.current)
         )
         if feature.name in snapshot.drawn.unique_texts or numbered:
             yield SetAside(feature.name, "it is an identifier: nearly every row has a value of its own")
+        elif not column.is_segment and leaks.gives_away(feature):
+            yield SetAside(feature.name, "it is worked out from the outcome, and so would explain away any break")
         elif not column.is_segment and clocks.is_clock(feature, sample):
             yield SetAside(
                 feature.name,
@@ -77,10 +81,14 @@ def _not_features(snapshot: Snapshot) -> Iterator[SetAside]:
             )
 
 
-def _definitions(period: Period) -> dict[str, str]:
-    flat: dict[str, str] = {}
+def _definitions(period: Period) -> dict[tuple[str, ...], str]:
+    """By their path, whose last part is the name that a reader sees."""
+    flat: dict[tuple[str, ...], str] = {}
     for key, value in period.definitions.items():
-        flat |= value if isinstance(value, dict) else {key: f"{value:g}" if isinstance(value, float) else value}
+        if isinstance(value, dict):
+            flat |= {(key, name): meaning for name, meaning in value.items()}
+        else:
+            flat[(key,)] = f"{value:g}" if isinstance(value, float) else value
     return flat
 
 
@@ -90,13 +98,13 @@ def _declared(monitor: Monitor) -> tuple[list[Mismatch], list[str]]:
     differing = [key for key in both if folded(before[key]) != folded(now[key])]
     mismatches = [
         Mismatch(
-            key,
+            key[-1],
             "declared",
             f"it is declared as “{clip(before[key], 150)}” for the reference and “{clip(now[key], 150)}” now",
         )
         for key in differing
     ]
-    return mismatches, [key for key in both if key not in differing]
+    return mismatches, [".".join(key) for key in both if key not in differing]
 
 
 def _faulty_rows(snapshot: Snapshot) -> Iterator[Mismatch]:
@@ -107,7 +115,8 @@ def _faulty_rows(snapshot: Snapshot) -> Iterator[Mismatch]:
         out_of_range = fault == "out of range"
         if role not in monitor.columns.roles or (role == "outcome" and not out_of_range):
             continue
-        if share - was > (OUT_OF_RANGE + was if out_of_range else UNUSABLE) and exclusion.rows.current >= 5:
+        differs = abs(share - was) > OUT_OF_RANGE + min(share, was) if out_of_range else share - was > UNUSABLE
+        if differs and max(exclusion.rows.reference, exclusion.rows.current) >= 5:
             if out_of_range:
                 classifying = "not a probability" if role == "prediction" else "in neither of the reference's classes"
                 fault = f"outside what {snapshot.metric.label} allows" if monitor.task == "regression" else classifying
@@ -139,7 +148,8 @@ def _cautions(snapshot: Snapshot, sample: Sample) -> Iterator[str]:
     if repeats.reference or repeats.current:
         yield f"{clip(monitor.columns.id or '')}: {_repeats(snapshot)}. They are counted as they stand."
     if one_sided := [
-        clip(key) for key in sorted(_definitions(monitor.reference).keys() ^ _definitions(monitor.current).keys())
+        clip(".".join(key))
+        for key in sorted(_definitions(monitor.reference).keys() ^ _definitions(monitor.current).keys())
     ]:
         yield f"Declared for one period only, and so not compared: {listing(one_sided)}."
     if (

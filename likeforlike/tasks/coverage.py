@@ -30,7 +30,7 @@ def coverage(
         return Coverage(Pair(before, now), uneven, None, None)
 
     metric, within = snapshot.metric, terms.within.value
-    worse = 1 if metric.harm(score.reference, 1e-9) > 0 else -1
+    worse = metric.worse_sign(score.reference)
     to_reverse = margin * ((1 if within > 0 else -1) if blamed else worse) - within
     todays = now <= before or (bool(thin) and now < 1)
     seen = score.current if todays else score.reference

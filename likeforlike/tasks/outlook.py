@@ -2,24 +2,22 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
 
 import numpy as np
 from scipy.special import ndtri
 
+from likeforlike.formats import day_text
 from likeforlike.limits import MIN_OUTCOMES, MISSING
-from likeforlike.results import ClassBalance, Estimate, Export, Outlook, Overlap, Prevalence
-from likeforlike.stats import boosting, corrections, label_shift, overlap
-from likeforlike.stats.arrays import Floats, divide, shares
+from likeforlike.results import ClassBalance, Export, Outlook, Overlap, Prevalence
+from likeforlike.stats import overlap
 from likeforlike.stats.influence import Figure
-from likeforlike.stats.metrics import METRICS
 from likeforlike.stats.sample import Sample
 from likeforlike.stats.verdict import BLAME_LEVEL
-from likeforlike.tasks import totals
 from likeforlike.tasks.alignment import Aligned
+from likeforlike.tasks.class_balance import class_balance
 from likeforlike.tasks.reading.mapping import FIRST_PENDING, STATUS
 from likeforlike.tasks.reweighting import Comparison
-from likeforlike.tasks.snapshot import EPOCH, Snapshot
+from likeforlike.tasks.snapshot import Snapshot
 
 WORTH_A_FORECAST = 0.1  # the share of today's rows that must lack an outcome
 POWER = 0.9
@@ -42,7 +40,8 @@ def outlook(snapshot: Snapshot, aligned: Aligned) -> Forecast:
         aligned.sample,
         not aligned.alignment.blocking and snapshot.totals.reference.scored >= MIN_OUTCOMES,
     )
-    result = _class_balance(snapshot, sample, comparable) if snapshot.classes else Forecast()
+    prevalence, balance_of_classes = class_balance(snapshot, sample, comparable) if snapshot.classes else (None, None)
+    result = Forecast(prevalence=prevalence, class_balance=balance_of_classes)
     waiting = {row.reason: row.rows.current for row in snapshot.excluded if STATUS[row.reason] >= FIRST_PENDING}
     awaiting, young = snapshot.totals.current.scored < MIN_OUTCOMES, waiting.get("younger than the horizon", 0)
     if awaiting:
@@ -101,63 +100,8 @@ def _request(snapshot: Snapshot, sample: Sample, needed: int) -> Export | None:
         columns[names.id] = sample.ids[rows].tolist()
     else:  # without an id, a row can only be found again by what it holds
         if names.time and sample.day is not None:
-            columns[names.time] = [str(EPOCH + timedelta(int(day))) for day in sample.day[rows]]
+            columns[names.time] = list(map(day_text, sample.day[rows]))
         for feature in (*sample.features, snapshot.prediction_of(sample)):
             labels = np.array([*(feature.levels or ()), MISSING], object)
             columns[feature.name] = (labels[feature.bins] if feature.levels else feature.values)[rows].tolist()
     return Export("to_label.csv", columns | {names.outcome: [""] * len(rows)}, len(rows))
-
-
-def _class_balance(snapshot: Snapshot, sample: Sample, comparable: bool) -> Forecast:
-    """Read today's class balance from its scores, as if label shift held."""
-    is_binary, size = snapshot.monitor.task == "binary", len(snapshot.classes)
-    # Today's rows are a simple random sample here, because the rest of the sample was drawn by outcome.
-    rows = np.where(sample.current, (sample.scored | sample.pending) & (sample.draw < 1), sample.scored)
-    blind = replace(sample, features=(), inclusion=np.where(sample.current, 1.0, sample.inclusion)).take(rows)
-    usable = comparable and snapshot.same_model and blind.current.sum() >= MIN_OUTCOMES
-    prior = label_shift.recover_prior(blind, size, is_binary) if usable else None
-    reason = (
-        "the score does not separate the classes well enough" if usable else "the periods' scores cannot be compared"
-    )
-    prevalence = _prevalence(snapshot, prior.positive if prior else None, reason) if is_binary else None
-    if prior is None:
-        return Forecast(prevalence=prevalence)
-
-    known = blind.take(~blind.current)
-    classes = known.outcome.astype(np.int64)
-    weight = known.weight * divide(prior.shares, shares(classes, known.weight, size))[classes]
-    threshold, gain = _better_threshold(known, weight) if is_binary and snapshot.has_probabilities else (None, None)
-    balance = ClassBalance(
-        estimated=dict(zip(snapshot.classes, prior.shares.tolist(), strict=True)),
-        mixture_fits=prior.fits,
-        mixture_distance=prior.distance,
-        metric=totals.row_scores(snapshot.metric, known).value(weight),
-        threshold=threshold,
-        threshold_gain=gain,
-    )
-    return Forecast(prevalence=prevalence, class_balance=balance)
-
-
-def _better_threshold(known: Sample, weight: Floats) -> tuple[float, Estimate]:
-    moved = corrections.rethresholded(known, weight, known.noise.groups(boosting.FOLDS, seed=3), for_f1=False)
-    gain = Figure.mean((moved == known.outcome) * 1.0 - (known.decision == known.outcome), weight)
-    return corrections.best_threshold(known, weight, for_f1=False), known.noise.of(gain).estimate()
-
-
-def _prevalence(snapshot: Snapshot, estimated: Estimate | None, reason: str) -> Prevalence:
-    # Recall's sums are (true positives, positives), and specificity's (true negatives, negatives).
-    before, now = (
-        float(period.sums["recall"][0, 1] / period.weight) if period.scored else None
-        for period in (snapshot.totals.reference, snapshot.totals.current)
-    )
-    share = now if snapshot.totals.current.scored >= MIN_OUTCOMES else estimated.value if estimated else None
-    recall, specificity = (snapshot.metrics[name].reference for name in ("recall", "specificity"))
-    moved: dict[str, float | None] = dict.fromkeys(("accuracy", "precision"))
-    if share is not None and recall is not None and specificity is not None:
-        cells = {"y": np.array([1.0, 1, 0, 0]), "d": np.array([1.0, 0, 1, 0]), "p": np.zeros(4)}
-        weight = np.array(
-            [share * recall, share * (1 - recall), (1 - share) * (1 - specificity), (1 - share) * specificity]
-        )
-        moved = {name: totals.scores_of(METRICS["binary"][name], cells).value(weight) for name in moved}
-    reasons = ["today has no outcomes"] * (now is None) + [f"no estimate, because {reason}"] * (estimated is None)
-    return Prevalence(before, now, estimated, "; ".join(reasons) or None, moved)

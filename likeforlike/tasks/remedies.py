@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from likeforlike.formats import short
-from likeforlike.results import Estimate, Export, Remedy
+from likeforlike.results import Action, Estimate, Export, Remedy
 from likeforlike.stats import boosting, corrections, overlap
 from likeforlike.stats.arrays import Floats
 from likeforlike.stats.influence import Figure
@@ -29,12 +29,14 @@ def remedies(snapshot: Snapshot, found: Reweighting, verdict: str) -> Remedies:
     correctable = task == "regression" or (task == "binary" and snapshot.has_probabilities)
     if not (comparison and found.terms and correctable) or comparison.sample.current.sum() < MIN_ROWS:
         return Remedies()
-    sample, is_binary, positive = comparison.sample, task == "binary", metric.valid != "true"
-    today = replace(sample, features=()).take(sample.current)
+    sample, is_binary, positive = comparison.sample, task == "binary", metric.needs_positive_predictions
+    # No one correction suits the days before a break as well as those after it.
+    rows = found.start.rows if found.start else sample.current
+    today = replace(sample, features=()).take(rows)
     judge, folds = _Judge(snapshot, today), today.noise.groups(boosting.FOLDS, seed=3)
     options, uncorrected = [], judge.figure()
 
-    def consider(action: str, description: str, corrected: Figure | None) -> None:
+    def consider(action: Action, description: str, corrected: Figure | None) -> None:
         if gain := judge.gain(uncorrected, corrected):
             options.append(Remedy(action, description, gain))
 
@@ -50,7 +52,7 @@ def remedies(snapshot: Snapshot, found: Reweighting, verdict: str) -> Remedies:
     recalibrated = corrections.recalibrated(today, folds, is_binary, positive or metric.best == "one")
     consider("recalibrate", "Recalibrate the predictions on today's outcomes", judge.figure(recalibrated))
     if verdict in ("relationship", "both"):
-        features = [feature.take(sample.current) for feature in comparison.adjustment.inputs]
+        features = [feature.take(rows) for feature in comparison.adjustment.inputs]
         consider(
             "retrain",
             "Learn from today's features and outcomes",
@@ -70,7 +72,7 @@ def remedies(snapshot: Snapshot, found: Reweighting, verdict: str) -> Remedies:
         key=lambda each: -abs(round(found.carriers.get(each.name, 0), 9)),
     )
     refit = corrections.linear_model(sample, is_binary, terms)
-    plain, weighted = (judge.figure(refit(part)[sample.current]) for part in (before, before * weights))
+    plain, weighted = (judge.figure(refit(part)[rows]) for part in (before, before * weights))
     consider("refit", "Refit a line on the reference rows as they are", plain)
     consider("refit_with_weights", "Refit a line on the reference rows, weighted to today's population", weighted)
     return Remedies(tuple(options), judge.gain(plain, weighted), _weights_by_id(snapshot, comparison, weights))
@@ -86,7 +88,7 @@ class _Judge:
     def figure(self, score: Floats | None = None, decision: Floats | None = None) -> Figure | None:
         metric = self.snapshot.metric
         if score is not None:
-            score = np.maximum(score, self.today.score / 10) if metric.valid != "true" else score
+            score = np.maximum(score, self.today.score / 10) if metric.needs_positive_predictions else score
             decision = (score >= self.snapshot.monitor.threshold).astype(float)
         return totals.row_scores(metric, self.today, score, decision).figure(self.today.weight)
 

@@ -7,7 +7,7 @@ import numpy as np
 from likeforlike.formats import clip, count
 from likeforlike.limits import MIN_OUTCOMES
 from likeforlike.results import Calibration, Overlap, Paired, Slice
-from likeforlike.stats import adjustment, boosting, calibration, label_shift, overlap, slices, verdict
+from likeforlike.stats import adjustment, boosting, calibration, label_shift, onset, overlap, slices, verdict
 from likeforlike.stats.adjustment import Adjustment
 from likeforlike.stats.label_shift import Evidence
 from likeforlike.stats.metrics import BIAS, Scores
@@ -36,7 +36,7 @@ class Comparison:
         if scores.value(before) is None:
             return None
         # Across versions the prediction is the thing under test, so it cannot stand for the population.
-        score = [snapshot.prediction_of(sample)] if snapshot.same_model else []
+        score = [snapshot.prediction_of(sample)] if snapshot.one_version else []
         if score and snapshot.monitor.task == "multiclass" and np.ptp(sample.score):
             score.append(Feature("top probability", sample.score))
         return cls(sample, scores, adjustment.adjust(sample, scores.linear(before), score))
@@ -87,6 +87,7 @@ class Reweighting:
     slices: tuple[Slice, ...] = ()
     calibration: Calibration | None = None
     paired: Paired | None = None
+    start: onset.Start | None = None
 
 
 def reweighting(snapshot: Snapshot, aligned: Aligned, matched: Pairs | None) -> Reweighting:
@@ -140,27 +141,23 @@ def _over_classes(comparison: Comparison, exact: tuple[float, float], margin: fl
 
 
 def _explained(snapshot: Snapshot, comparison: Comparison, result: Reweighting, reference: float) -> Reweighting:
-    """Add what carries the mix, where the model broke, and its calibration."""
-    metric, monitor, sample, balance = (
-        snapshot.metric,
-        snapshot.monitor,
-        comparison.sample,
-        comparison.adjustment.balance,
-    )
-    if balance is None or result.terms is None:
+    """Add what carries the mix, where and when the model broke, and its calibration."""
+    metric, monitor, sample = snapshot.metric, snapshot.monitor, comparison.sample
+    balance, terms = comparison.adjustment.balance, result.terms
+    if balance is None or terms is None:
         return result
     if monitor.task == "regression" or (monitor.task == "binary" and snapshot.has_probabilities):
         result = replace(
             result, calibration=calibration.assess(sample, totals.row_scores(BIAS, sample), balance, monitor.tolerance)
         )
-    if result.over == "classes" or result.terms is None:
+    if result.over == "classes":
         return result
-    margin, within = metric.margin(reference, monitor.tolerance), result.terms.within
-    worse = 1.0 if metric.harm(reference, 1e-9) > 0 else -1.0
-    sign = float(np.sign(within.value)) if verdict.is_material(within, margin) else worse
+    margin, within = metric.margin(reference, monitor.tolerance), terms.within
+    sign = float(np.sign(within.value)) if verdict.is_material(within, margin) else metric.worse_sign(reference)
     varying = [feature for feature in sample.features if feature.size > 2 or np.isnan(feature.values).any()]
     return replace(
         result,
-        carriers=comparison.carriers(result.terms.mix.value),
+        carriers=comparison.carriers(terms.mix.value),
         slices=slices.find(sample, comparison.scores, balance, varying, sign, margin),
+        start=onset.find(sample, comparison.scores, balance, sign) if verdict.blames_the_model(terms, margin) else None,
     )

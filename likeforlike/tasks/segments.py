@@ -24,6 +24,7 @@ from likeforlike.tasks.snapshot import Snapshot
 from likeforlike.tasks.totals import Totals
 
 MAX_SEGMENTS = 200
+MIN_SCORED = 3
 FEW_VALUES = 50  # a declared number with no more values than this gets a segment for each
 RANGED_FEATURES = 5
 RANGES = 5
@@ -193,7 +194,7 @@ def _segment(
         rows=Pair(own.reference.rows, own.current.rows),
         scored_rows=Pair(own.reference.scored, own.current.scored),
         share=share,
-        metric=value,
+        metric=_unless_too_few(value, own),
         share_interval=Pair(*evidence.shares(share)),
         metric_interval=Pair(
             *intervals,
@@ -204,6 +205,13 @@ def _segment(
         unsupported=unsupported,
         p_value=change.p_value if change else None,
     )
+
+
+def _unless_too_few(value: Pair[float | None], own: Pair[Totals]) -> Pair[float | None]:
+    """The score of a row or two would give those rows away."""
+    before, now = (0 < period.scored < MIN_SCORED for period in (own.reference, own.current))
+    reason = f"a score needs {MIN_SCORED} rows" if before or now else value.reason
+    return Pair(None if before else value.reference, None if now else value.current, reason=reason)
 
 
 def _parts(

@@ -1,7 +1,8 @@
 """Step 1: pull both periods, reconcile their rows, total the metrics and draw the sample."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.special import logit
 
 from likeforlike import sql
 from likeforlike.errors import DataError, SettingsError, suggestion
-from likeforlike.formats import count
+from likeforlike.formats import count, day_text, percent
 from likeforlike.limits import MIN_LEVEL_ROWS
 from likeforlike.monitor import Monitor
 from likeforlike.results import PERIODS, Day, Exclusion, Pair
@@ -28,7 +29,8 @@ from likeforlike.tasks.totals import Totals
 
 EXACT_RANKS = 400_000  # up to this many rows, AUC ranks every distinct score
 RANKS = 8_192
-EPOCH = date(1970, 1, 1)
+VERSION_DRIFT = 0.1  # of the rows
+NOT_PROBABILITIES = 0.05
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Snapshot:
     has_probabilities: bool
     score_rank: str
     excluded: tuple[Exclusion, ...]
-    versions: Pair[tuple[str, ...]]
+    versions: Pair[dict[str, float]]
     repeated_ids: Pair[int]
     last_day: date | None
     fingerprint: str
@@ -59,9 +61,14 @@ class Snapshot:
 
     @property
     def same_model(self) -> bool:
-        """One version throughout, or versions that the reference has all seen."""
+        """One version throughout, or the reference's versions in about the same shares."""
         before, now = self.versions.reference, self.versions.current
-        return self.job.release is None and (not before or set(now) <= set(before))
+        gained = sum(max(share - before.get(name, 0), 0) for name, share in now.items())
+        return self.job.release is None and (not before or (set(now) <= set(before) and gained < VERSION_DRIFT))
+
+    @property
+    def one_version(self) -> bool:
+        return self.same_model and len({*self.versions.reference, *self.versions.current}) < 2
 
     def outcome_of(self, sample: Sample) -> Feature:
         return Feature(self.monitor.columns.outcome, sample.outcome, self.classes or None)
@@ -91,16 +98,7 @@ def snapshot(sources: Sources, job: Job) -> Snapshot:
     census = db.records(sql.render("census"))
     excluded = _exclusions(census)
     usable = [row for row in census if row["status"] == 0 or row["status"] >= FIRST_PENDING]
-    if not any(row["status"] == 0 and not row["current"] for row in census):
-        reasons = "; ".join(f"{row.reason}: {count(row.rows.reference)}" for row in excluded if row.rows.reference)
-        hint = " A binary prediction is a probability from 0 to 1, or a decision." * (
-            monitor.task == "binary" and "prediction out" in reasons
-        )
-        raise DataError(
-            f"The reference period ({found.windows[0]}) has no row with a usable outcome and prediction "
-            f"({reasons}).{hint}"
-        )
-
+    _check_usable(monitor, found, census, excluded)
     has_probabilities = (
         any(row["has_probabilities"] for row in usable)
         if monitor.task == "binary"
@@ -127,13 +125,38 @@ def snapshot(sources: Sources, job: Job) -> Snapshot:
         has_probabilities=has_probabilities,
         score_rank=score_rank,
         excluded=excluded,
-        versions=_versions(db) if monitor.columns.version else Pair((), ()),
+        versions=_versions(db) if monitor.columns.version else Pair({}, {}),
         repeated_ids=Pair(repeats.get(False, 0), repeats.get(True, 0)),
-        last_day=None if last_day is None else EPOCH + timedelta(last_day),
+        last_day=None if last_day is None else date.fromisoformat(day_text(last_day)),
         fingerprint=surveyed.fingerprint,
         trend=_trend(db, monitor) if monitor.columns.time else (),
         drawn=sampling.draw(db, monitor.columns, found.schema.features, metric, sums, surveyed.rows_repeat),
     )
+
+
+def _check_usable(
+    monitor: Monitor, found: Extract, census: list[dict[str, Any]], excluded: Sequence[Exclusion]
+) -> None:
+    def share(period: bool, status: int) -> float:
+        rows = {row["status"]: row["rows"] for row in census if row["current"] == period}
+        return float(rows.get(status, 0) / sum(rows.values()))
+
+    # In one period alone, that is a change of definition. In both, the rows that are left would be a biased few.
+    stray = min(share(period, STATUS["prediction out of range"]) for period in (False, True))
+    if monitor.task != "regression" and stray > NOT_PROBABILITIES:
+        wanted = (
+            f"Column {monitor.columns.prediction!r} must hold probabilities from 0 to 1, or decisions"
+            if monitor.task == "binary"
+            else "columns.probabilities must sum to 1"
+        )
+        raise DataError(
+            f"{wanted}, and at least {percent(stray)} of each period's rows do not. Convert them in source.query."
+        )
+    if not share(False, 0):
+        reasons = "; ".join(f"{row.reason}: {count(row.rows.reference)}" for row in excluded if row.rows.reference)
+        raise DataError(
+            f"The reference period ({found.windows[0]}) has no row with a usable outcome and prediction ({reasons})."
+        )
 
 
 def _exclusions(census: list[dict[str, Any]]) -> tuple[Exclusion, ...]:
@@ -157,11 +180,9 @@ def _score_rank(census: list[dict[str, Any]]) -> str:
     )
 
 
-def _versions(db: Database) -> Pair[tuple[str, ...]]:
-    found = db.rows(
-        "select distinct current, left(version, 200) from log_rows where version is not null order by all limit 2000"
-    )
-    return Pair(*(tuple(version for current, version in found if current == period)[-20:] for period in (False, True)))
+def _versions(db: Database) -> Pair[dict[str, float]]:
+    found = db.rows(sql.render("version_shares"))
+    return Pair(*({name: share for current, name, share in found if current == period} for period in (False, True)))
 
 
 def _trend(db: Database, monitor: Monitor) -> tuple[Day, ...]:

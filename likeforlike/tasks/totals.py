@@ -40,7 +40,8 @@ def _guarded(metric: Metric, ingredient: str) -> str:
     if ingredient == "1":
         return value
     value = f"coalesce({value}, 'nan'::double)" if metric.needs_probabilities else value
-    return value if metric.valid == "true" else f"case when {metric.valid} then {value} else 'nan'::double end"
+    valid = f"{metric.outcome_range.format('y')} and {metric.prediction_range.format('p')}"
+    return value if valid == "true and true" else f"case when {valid} then {value} else 'nan'::double end"
 
 
 def _parts(metric: Metric) -> list[tuple[str, str]]:

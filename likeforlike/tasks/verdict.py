@@ -6,7 +6,7 @@ from datetime import date
 from importlib.metadata import version
 from itertools import pairwise
 
-from likeforlike.formats import count, roughly
+from likeforlike.formats import count, day_text, roughly
 from likeforlike.limits import MIN_OUTCOMES
 from likeforlike.results import (
     Direction,
@@ -14,6 +14,7 @@ from likeforlike.results import (
     Estimate,
     Findings,
     MoreData,
+    Onset,
     Pair,
     Provenance,
     Recommendation,
@@ -68,6 +69,7 @@ def verdict(
         margin=None if reference is None else margin,
         periods=Pair(str(snapshot.extract.windows[0]), str(snapshot.extract.windows[1])),
         versions=snapshot.versions,
+        version_changed=not snapshot.same_model,
         release=snapshot.job.release,
         stale=_stale(snapshot),
         rows=Pair(whole.reference.rows, whole.current.rows),
@@ -94,6 +96,7 @@ def verdict(
         shifts=(),
         calibration=found.calibration,
         slices=found.slices,
+        onset=Onset(day_text(found.start.day), found.start.within.estimate()) if found.start else None,
         coverage=coverage(snapshot, segments.rows, terms, margin, name in ("relationship", "both")),
         outlook=forecast.outlook,
         remedies=options.options,
@@ -182,14 +185,13 @@ def _more_data(snapshot: Snapshot, terms: Terms, margin: float) -> MoreData:
 
 
 def _stale(snapshot: Snapshot) -> str | None:
-    """Whether a rolling window's log has been quiet for longer than it ever is."""
+    """Whether a rolling window's log has been quiet for longer than it usually is."""
     end, last = snapshot.extract.windows[1].end, snapshot.last_day
     if not (snapshot.monitor.current.last and end and last):
         return None
     days = [(day.period, date.fromisoformat(day.day)) for day in snapshot.trend]
-    usual = max(
-        (((later - earlier).days) for (period, earlier), (same, later) in pairwise(days) if period == same), default=1
-    )
+    gaps = sorted((later - earlier).days for (period, earlier), (same, later) in pairwise(days) if period == same)
+    usual = gaps[(len(gaps) - 1) * 9 // 10] if gaps else 1  # weekends count, and one old outage does not
     quiet = (end.date() - last).days - 1
     return (
         f"The log has gone stale: its last row is from {last}, and the {count(quiet, 'day')} since have none."

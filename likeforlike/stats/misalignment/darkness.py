@@ -29,7 +29,8 @@ def gone_dark(feature: Feature, sample: Sample) -> Mismatch | None:
         value = float(np.median(values[today == top]))
         same = feature.values == value
         words = clip(feature.levels[top], 40) if feature.levels else short(value, 6)
-    if words == RARE or same[sample.current].mean() < ALL or _could_look_so(same, sample):
+    never_varied = words != "missing" and np.ptp(feature.values[~sample.current]) == 0 and feature.levels is not None
+    if words == RARE or never_varied or same[sample.current].mean() < ALL or _could_look_so(same, sample):
         return None
     was = percent(float(same[~sample.current].mean()))
     return Mismatch(feature.name, "dark", f"it is now {words} on every row, against {was} of the reference's")

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
@@ -49,6 +50,10 @@ class Run:
         return f"{self.as_of[:10]}-{self.sequence:05d}-{self.key[:8]}"
 
     @property
+    def moment(self) -> datetime:
+        return datetime.fromisoformat(self.as_of)
+
+    @property
     def folder(self) -> Path:
         return folder_of(self.slug) / "runs" / self.id
 
@@ -91,17 +96,25 @@ def runs(slug: str) -> list[Run]:
     """In the order that they were made."""
     found = []
     for path in (folder_of(slug) / "runs").glob("*/run.json"):
-        record = json.loads(path.read_bytes())
+        try:
+            record = json.loads(path.read_bytes())
+        except ValueError:
+            raise SystemFault(f"{path} is damaged. Restore it, or move its folder away.") from None
         if record["format_version"] > FORMAT_VERSION:
             raise SystemFault(f"{path} was written by a newer likeforlike. Upgrade this one.")
         found.append(Run(**record))
     return sorted(found, key=lambda run: run.sequence)
 
 
-def history() -> dict[str, list[Run]]:
-    """Each monitor's runs, by the date that they are about."""
-    slugs = sorted(path.name for path in (home() / "monitors").glob("*"))
-    return {slug: sorted(found, key=lambda run: run.as_of[:10]) for slug in slugs if (found := runs(slug))}
+def history() -> tuple[dict[str, list[Run]], list[SystemFault]]:
+    """Each monitor's runs, by the date that they are about; and why any monitor's cannot be read."""
+    found, faults = {}, []
+    for folder in sorted((home() / "monitors").glob("*")):
+        try:
+            found[folder.name] = sorted(runs(folder.name), key=lambda run: run.as_of[:10])
+        except SystemFault as fault:
+            faults.append(fault)
+    return {slug: past for slug, past in found.items() if past}, faults
 
 
 def archive(run: Run, contents: dict[str, bytes]) -> None:
@@ -113,4 +126,6 @@ def archive(run: Run, contents: dict[str, bytes]) -> None:
 
 def write_index() -> Path:
     with locked(home()):
-        return files.write(home(), {"index.html": render.template("index.html", monitors=history()).encode()})[0]
+        monitors, faults = history()
+        page = render.template("index.html", monitors=monitors, faults=faults)
+        return files.write(home(), {"index.html": page.encode()})[0]

@@ -10,9 +10,8 @@ from likeforlike.formats import clip, one_line
 from likeforlike.monitor import Email
 from likeforlike.results import Findings
 from likeforlike.tasks.delivery.archive import Run
+from likeforlike.tasks.delivery.notices import FAILED
 from likeforlike.tasks.pages import render
-
-FAILED = "failed"
 
 
 def caught_up(past: list[Run]) -> list[Run]:
@@ -47,7 +46,7 @@ def compose(email: Email, run: Run, earlier: list[Run], found: Findings | None, 
     message["From"] = email.sender
     message["To"] = ", ".join(recipients)
     message["Date"] = format_datetime(datetime.fromisoformat(run.created))
-    message["Message-ID"] = f"<{run.key[:32]}@{parseaddr(email.sender)[1].rpartition('@')[2]}>"
+    message["Message-ID"] = f"<{run.key[:32]}.{run.sequence}@{parseaddr(email.sender)[1].rpartition('@')[2]}>"
     message["Auto-Submitted"] = "auto-generated"
     values = {"run": run, "found": found, "earlier": earlier}
     message.set_content(render.template("email.txt", **values), cte="quoted-printable")

@@ -2,6 +2,7 @@
 
 import json
 import smtplib
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from email import message_from_bytes
 from email.policy import SMTP
@@ -10,7 +11,7 @@ from pathlib import Path
 from likeforlike.errors import SystemFault
 from likeforlike.formats import one_line
 from likeforlike.tasks import files
-from likeforlike.tasks.delivery import archive
+from likeforlike.tasks.delivery import archive, smtp
 from likeforlike.tasks.delivery.archive import MESSAGE, Run
 from likeforlike.tasks.delivery.smtp import Server
 
@@ -48,15 +49,20 @@ def status(run: Run) -> str:
     )
 
 
-def email(slug: str, latest: Run | None = None) -> None:
-    """Send what is unsent, oldest first, and `latest` if it was only saved. The caller holds the monitor's lock."""
+def note_if_only_saved(run: Run) -> None:
+    """Mail that was made with no server set does not wait for one."""
+    if run.has_message and not smtp.address():
+        _record(run, Receipt(saved_only=True))
+
+
+def email(slug: str, repeated: Collection[Run] = ()) -> None:
+    """Send what waits, oldest first, and `repeated` runs that were only saved. The caller holds the monitor's lock."""
     server, problems = Server.from_environment(), []
+    if server is None:
+        return
     for run in archive.runs(slug):
         found = receipt(run)
-        if not run.has_message or (found and not found.waiting and not (found.saved_only and server and run == latest)):
-            continue
-        if server is None:
-            _record(run, found or Receipt(saved_only=True))
+        if not run.has_message or (found and not found.waiting and not (found.saved_only and run in repeated)):
             continue
         try:
             problems += _send(server, run, found or Receipt())
@@ -84,7 +90,7 @@ def _send(server: Server, run: Run, earlier: Receipt) -> list[str]:
             address: one_line(f"{code} {text.decode(errors='replace')}") for address, (code, text) in refused.items()
         }
         waiting = [address for address, (code, _) in refused.items() if code < 500]
-        # A crash between the server's answer and this line is the one way that an email can be sent twice.
+        # A crash between the server's answer and this line repeats the email, as does an answer that is lost.
         _record(
             run,
             Receipt(

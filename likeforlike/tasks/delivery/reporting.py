@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
 
-from likeforlike.errors import DataError, EmptyPeriod, Error
-from likeforlike.formats import clip, one_line
+from likeforlike.formats import one_line
 from likeforlike.results import Findings
-from likeforlike.tasks.delivery import archive, messages
+from likeforlike.tasks.delivery import archive, messages, outbox
 from likeforlike.tasks.delivery.archive import MESSAGE, Mode, Run
-from likeforlike.tasks.delivery.messages import FAILED
+from likeforlike.tasks.delivery.notices import FAILED, Notice
 from likeforlike.tasks.pages import render
 from likeforlike.tasks.reading.periods import Job
 from likeforlike.tasks.sequence import Step, diagnose, directly
@@ -26,44 +25,6 @@ class Outcome:
     run: Run
     is_new: bool
     error: Exception | None = None
-
-
-@dataclass(frozen=True)
-class Notice:
-    """News without a report."""
-
-    verdict: str
-    title: str
-    text: str
-    size: str
-    is_stale: bool = False
-
-    @classmethod
-    def of(cls, job: Job, error: BaseException) -> "Notice":
-        cause = str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
-        cause = clip(error.without_data if isinstance(error, DataError) else cause, 1000)
-        if isinstance(error, EmptyPeriod) and error.period == "current":
-            if job.release is not None:
-                return cls(
-                    "awaiting_outcomes",
-                    "The new version has no rows yet",
-                    f"{cause} A report will follow when it has.",
-                    "no rows yet",
-                )
-            if job.monitor.current.last:
-                return cls(
-                    FAILED,
-                    "The log has gone stale",
-                    f"{cause} Nothing is known of the model until rows arrive.",
-                    "no new rows",
-                    True,
-                )
-        return cls(
-            FAILED,
-            "The run failed, so there is no verdict",
-            f"{cause} This says nothing about the model's health.",
-            "no verdict",
-        )
 
 
 def report(job: Job, mode: Mode = "send", step: Step = directly, only_if_changed: bool = False) -> Outcome:
@@ -81,10 +42,9 @@ def record(
 ) -> Outcome:
     monitor, past = job.monitor, archive.runs(job.monitor.slug)
     run = _describe(job, news, mode, past[-1].sequence + 1 if past else 1)
-    same = [earlier for earlier in past if earlier.key == run.key and (mode != "send" or earlier.mode == "send")]
-    last = [earlier for earlier in past if earlier.release == job.release][-1:]
-    if unchanged := same or [earlier for earlier in last if only_if_changed and earlier.state == run.state]:
-        return Outcome(unchanged[-1], False)
+    comparable = [earlier for earlier in past if earlier.release == job.release]
+    if known := _already_told(run, comparable, only_if_changed):
+        return Outcome(known, False)
 
     found = news if isinstance(news, Findings) else None
     contents = step(render.render)(found) if found else {}
@@ -94,7 +54,22 @@ def record(
         if message["To"]:
             contents[MESSAGE] = message.as_bytes()
     step(archive.archive)(run, contents)
+    outbox.note_if_only_saved(run)
     return Outcome(run, True)
+
+
+def _already_told(run: Run, past: list[Run], only_if_changed: bool) -> Run | None:
+    if only_if_changed and past and (past[-1].state, past[-1].has_report) == (run.state, run.has_report):
+        return past[-1]
+    for earlier in reversed(past):
+        if run.mode == "send" and earlier.mode != "send":
+            continue
+        if earlier.key == run.key:
+            return earlier
+        # After other news, the same data is a recovery or a relapse; unless this is a rerun of an older date.
+        if run.mode == "send" and earlier.state != run.state and earlier.moment <= run.moment:
+            break
+    return None
 
 
 def _describe(job: Job, news: Findings | Notice, mode: Mode, sequence: int) -> Run:

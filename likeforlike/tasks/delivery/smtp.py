@@ -14,6 +14,11 @@ from likeforlike.formats import one_line
 
 VARIABLE = "LIKEFORLIKE_SMTP_URL"
 TIMEOUT_SECONDS = 30
+ACCEPT_SECONDS = 600  # as RFC 5321 advises: giving up on a server that is still scanning a message would repeat it
+
+
+def address() -> str:
+    return os.environ.get(VARIABLE, "").strip()
 
 
 @dataclass(frozen=True)
@@ -26,10 +31,10 @@ class Server:
 
     @classmethod
     def from_environment(cls) -> "Server | None":
-        if not (address := os.environ.get(VARIABLE, "").strip()):
+        if not address():
             return None
         with suppress(ValueError):
-            url = urlsplit(address)
+            url = urlsplit(address())
             if url.scheme in ("smtp", "smtps") and url.hostname and "@" not in url.path + url.query + url.fragment:
                 secure = url.scheme == "smtps"
                 return cls(
@@ -66,6 +71,8 @@ class Server:
                     client.starttls(context=context)
                 if self.user:
                     client.login(self.user, self.password)
+                if client.sock:
+                    client.sock.settimeout(ACCEPT_SECONDS)
                 yield client
         except (OSError, UnicodeError) as error:
             cause = (

@@ -21,7 +21,7 @@ from likeforlike.tasks.reading.sources import CATEGORY, NUMBER, TIME, Sources, T
 
 ROWS = 20_000
 WORDS = {
-    "prediction": "prediction predicted pred yhat hat expected forecast proba probability prob p score estimate",
+    "prediction": "prediction predicted pred yhat hat expected forecast proba probability prob p score estimate risk",
     "outcome": "outcome actual label target truth true observed y result",
     "time": "scored predicted timestamp time date created",
     "known_at": "known resolved settled labelled labeled closed",
@@ -52,7 +52,7 @@ def propose(source: Source, destination: Path) -> str:
         sources = Sources(db, Path.cwd(), None)
         path = sources.files(source)[0]
         if format_of(path, source) == "duckdb" and not source.table:
-            source = source.model_copy(update={"table": _likeliest_table(db, sources.tables(path))})
+            source = source.model_copy(update={"table": _likeliest_table(sources.tables(path))})
         table = sources.open(source)
         usable = [
             name
@@ -104,15 +104,14 @@ def _named(role: str, names: list[str]) -> list[str]:
     )
 
 
-def _likeliest_table(db: Database, tables: list[tuple[str, str]]) -> str:
+def _likeliest_table(tables: dict[str, tuple[str, list[str]]]) -> str:
+    def likeness(name: str) -> tuple[int, int]:
+        columns = tables[name][1]
+        return sum(bool(_named(role, columns)) for role in ("prediction", "outcome", "time")), len(columns)
+
     if not tables:
         raise DataError("The database has no tables.")
-    return max(
-        tables,
-        key=lambda table: sum(
-            bool(_named(role, list(db.types(table[1])))) for role in ("prediction", "outcome", "time")
-        ),
-    )[0]
+    return max(tables, key=likeness)
 
 
 def _roles(table: Table, rows: pd.DataFrame) -> Proposal:
@@ -175,7 +174,8 @@ def _fit(rows: pd.DataFrame, prediction: str, outcome: str) -> float:
     if predicted.dtype.kind != "f":
         return fit + 3 * float((predicted == actual).mean())
     if len(labels) == 2 and predicted.dropna().between(0, 1).all():
-        fit += 1 + any(_words(label) <= _words(prediction) for label in labels)
+        fit += 1 + bool((predicted.dropna() % 1).any())  # a probability says more than the decision made from it
+        fit += any(_words(label) <= _words(prediction) for label in labels)
         actual = (actual == actual.dropna().iloc[0]).astype(float).where(actual.notna())
     elif actual.dtype.kind != "f":
         return fit - 3

@@ -82,7 +82,7 @@ def binary(monitor: Monitor, reference: Labelled, others: list[Labelled]) -> Cla
         yes, no = (NO, YES) if positive in NO else (YES, NO)
     elif len(known) > 2:
         raise DataError(
-            f"Column {column!r} holds {shown}, and a binary task has two classes. Leave unknown outcomes empty.", shown
+            f"Column {column!r} holds {shown}, and a binary task has two classes. Leave unknown outcomes empty."
         )
     elif positive is None:
         raise SettingsError(
@@ -115,11 +115,8 @@ def multiclass(monitor: Monitor, outcomes: list[Labelled], predictions: list[Lab
         spellings = Counter(tidy(label) for label in {label.strip() for label in column.rows} if label.isalpha())
         if twice := [label for label in labels if spellings[label] > 1]:
             raise DataError(
-                (
-                    f"Column {monitor.columns.outcome!r} has classes that differ only in case, "
-                    f"such as {twice[0]!r}. Make them the same, or rename one."
-                ),
-                repr(twice[0]),
+                f"Column {monitor.columns.outcome!r} has classes that differ only in case, such as {twice[0]!r}. "
+                "Make them the same, or rename one."
             )
     if len(labels) > MAX_CLASSES:
         raise DataError(f"The outcomes and predictions have {len(labels):,} classes; the limit is {MAX_CLASSES}.")

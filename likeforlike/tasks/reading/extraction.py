@@ -71,6 +71,7 @@ def _rows_of(db: Database, job: Job, period: str, window: Window, table: Table, 
     needed = set(map(table.find, named))
     cells = ", ".join(sql.name(column) for column in table.types if column in needed)
     context = f"Cannot read the {period} period" + (f" (where {window.where})" if window.where else "")
+    context += " (in SQL, text takes single quotes)" * ('= "' in (window.where or ""))
     with explained(context):
         relation = db.keep(f"select {cells} from {table.relation} where {condition}", copy=not table.is_settled)
         if not db.rows(f"select 1 from {relation} limit 1"):

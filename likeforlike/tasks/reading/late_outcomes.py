@@ -35,20 +35,44 @@ def joined(db: Database, job: Job, periods: list[Table], outcomes: Table) -> tup
             f"{outcomes.label} gives different outcomes for each of {count(contested, 'id')}. "
             "Keep one for each, or set columns.known_at so that the latest counts."
         )
-    ids = " union all ".join(
-        f"select {table.label_of(own)} from {table.relation}" for table, own in zip(periods, keys, strict=True) if own
+    ids = [
+        f"select {table.label_of(own) if own else 'null'} from {table.relation}"
+        for table, own in zip(periods, keys, strict=True)
+    ]
+    ((matched, shared, listed),) = db.rows(
+        f"select count(*) filter (before or now), count(*) filter (before and now), count(*) "
+        f"from (select id in ({ids[0]}) as before, id in ({ids[1]}) as now from {late})"
     )
-    unmatched = db.value(f"select count(*) > 0 and not bool_or(id in ({ids}) is true) from {late}")
+    unmatched = bool(listed and not matched)
     cautions = [f"No id in {outcomes.label} is in either period. Are the ids written the same way in both?"] * unmatched
+    if not known_at:
+        late = f"(select * exclude (known_at) from {late})"
+    lates = [late, late]
+    # An id in both periods may be one customer seen twice, and then one outcome cannot serve both rows.
+    if shared and _has_outcomes(db, job, periods[0]):
+        lates[0] = f"(select * from {late} where (id in ({ids[1]})) is not true)"
+    elif shared and not monitor.columns.version:
+        raise DataError(
+            f"{outcomes.label} has one outcome for each of {count(shared, 'id')} that both periods hold. Give each "
+            "row an id of its own or, if two models scored the same rows, set columns.version."
+        )
     return [
-        _join(db, job, table, own, late) if own else table for table, own in zip(periods, keys, strict=True)
+        _join(db, job, table, own, late) if own else table
+        for table, own, late in zip(periods, keys, lates, strict=True)
     ], cautions
+
+
+def _has_outcomes(db: Database, job: Job, table: Table) -> bool:
+    column = table.find(job.monitor.columns.outcome)
+    return bool(column and db.value(f"select count({table.label_of(column)}) from {table.relation}"))
 
 
 def _join(db: Database, job: Job, table: Table, key: str, late: str) -> Table:
     columns, late_types = job.monitor.columns, db.types(late)
     cells = {name: f"log.{sql.name(name)}" for name in table.types}
     for name, part in ((columns.outcome, "outcome"), (columns.known_at, "known_at")):
+        if part not in late_types:
+            continue
         if own := table.find(name):
             # Classes are compared as text, so that 1 in one table can be "yes" in the other.
             as_text = part == "outcome" and job.monitor.task != "regression" and table.types[own] != late_types[part]

@@ -64,7 +64,7 @@ def _roles(job: Job, table: Table) -> dict[str, str]:
             f"(epoch_us({cell}) // 86400000000)::int" if in_utc else f"({cell}::date - date '1970-01-01')::int"
         )
         if monitor.horizon:
-            ripe = (job.as_of or job.clock(monitor.horizon)) - monitor.horizon
+            ripe = job.clock(monitor.horizon) - monitor.horizon
             found["immature"] = f"coalesce({cell} > {moment_sql(job, ripe, kind)}, false)"
         if known_at := table.find(columns.known_at):
             found["delay"] = f"(epoch({sql.name(known_at)}::timestamp) - epoch({cell}::timestamp)) / 86400"

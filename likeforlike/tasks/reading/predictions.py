@@ -32,8 +32,8 @@ def number(monitor: Monitor, table: Table, role: str, default: str = "1") -> str
 def scoring(db: Database, monitor: Monitor, tables: list[Table]) -> tuple[Classes | None, list[Scoring]]:
     if monitor.task != "regression":
         return (_binary if monitor.task == "binary" else _multiclass)(db, monitor, tables)
-    valid = METRICS["regression"][monitor.metric or "mae"].valid.split(" and ")
-    ranges = valid[0].replace("y ", "raw_y "), valid[-1].replace("p ", "raw_p ")
+    metric = METRICS["regression"][monitor.metric or "mae"]
+    ranges = metric.outcome_range.format("raw_y"), metric.prediction_range.format("raw_p")
     return None, [
         Scoring(number(monitor, table, "outcome", "null"), number(monitor, table, "prediction"), *ranges)
         for table in tables

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from likeforlike import sql
+from likeforlike.errors import SettingsError, suggestion
 from likeforlike.monitor import Monitor
 from likeforlike.results import Mismatch, SetAside
 from likeforlike.tasks.reading.database import Database
@@ -44,6 +45,13 @@ def check_names(monitor: Monitor, tables: tuple[Table, Table], outcomes: Table |
             reference.require(name, f"columns.{setting}")
         elif setting == "outcome" or not current.find(name):
             reference.require(name, f"columns.{setting}")
+    declared = [*monitor.reference.definitions.items(), *monitor.current.definitions.items()]
+    known = [name for key, value in declared for name in (value if isinstance(value, dict) else [key])]
+    known += [*reference.types, *current.types, *columns.roles.values()]
+    if unknown := [name for name in monitor.accept if folded(name) not in map(folded, known)]:
+        raise SettingsError(
+            f"accept: {unknown[0]!r} is neither a column nor a definition. {suggestion(unknown[0], known)}"
+        )
 
 
 def shared_schema(db: Database, monitor: Monitor, tables: tuple[Table, Table], defining: set[str]) -> Schema:

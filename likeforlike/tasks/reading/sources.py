@@ -13,7 +13,7 @@ import duckdb
 from pydantic import Field
 
 from likeforlike import sql
-from likeforlike.errors import DataError, SettingsError, SystemFault, suggestion
+from likeforlike.errors import Busy, DataError, SettingsError, suggestion
 from likeforlike.monitor import Columns, Source
 from likeforlike.tasks.reading import text_files
 from likeforlike.tasks.reading.database import Database, explained
@@ -94,7 +94,7 @@ class Sources:
         """Parquet is read in place, query after query, so it must not have changed on the way."""
         for path, stamp in self._files_in_use.items():
             if not path.exists() or _stamp(path) != stamp:
-                raise SystemFault(f"{path.name} changed while it was being read. Run again.")
+                raise Busy(f"{path.name} changed while it was being read. Run again.")
 
     def _open(self, source: Source, id_column: str | None) -> Table:
         db, paths = self.db, [] if isinstance(source, FrameSource) else self.files(source)
@@ -149,32 +149,34 @@ class Sources:
             raise SettingsError(f"{source.path} matches {len(paths)} databases. Name one.")
         alias = self._attach(paths[0].resolve())
         if source.query:
-            self.db.rows(f"use {sql.name(alias)}")
-            try:
-                return self._selected(_select(source.query))
-            finally:
-                self.db.rows("use memory")
-        tables = dict(self.tables(paths[0]))
+            return self._selected_in(alias, _select(source.query))
+        tables = self.tables(paths[0])
         wanted = source.table or (next(iter(tables)) if len(tables) == 1 else "")
-        for name, relation in tables.items():
+        for name, (relation, _) in tables.items():
             if folded(wanted).replace('"', "").removeprefix("main.") == folded(name):
-                return relation
+                # Only from inside its database can a view in another schema see the tables of main.
+                return self._selected_in(alias, f"select * from {relation}") if "." in name else relation
         problem = f"has no table {wanted!r}" if wanted else "needs source.table or source.query"
         raise SettingsError(f"{source.path} {problem}. {suggestion(wanted, tables)}")
 
-    def tables(self, path: Path) -> list[tuple[str, str]]:
-        """The name and the SQL of each table and view in a database."""
+    def tables(self, path: Path) -> dict[str, tuple[str, list[str]]]:
+        """The SQL and the columns of each table and view in a database, by name."""
         alias = self._attach(path.resolve())
-        listed = (
-            f"select table_schema, table_name from information_schema.tables where table_catalog = {sql.literal(alias)}"
-        )
-        return [
-            (name if schema == "main" else f"{schema}.{name}", ".".join(map(sql.name, (alias, schema, name))))
-            for schema, name in self.db.rows(f"{listed} order by all")
-        ]
+        listed = self.db.rows(sql.render("tables", database=alias))
+        return {
+            name if schema == "main" else f"{schema}.{name}": (".".join(map(sql.name, (alias, schema, name))), columns)
+            for schema, name, columns in listed
+        }
+
+    def _selected_in(self, alias: str, select: str) -> str:
+        self.db.rows(f"use {sql.name(alias)}")
+        try:
+            return self._selected(select)
+        finally:
+            self.db.rows("use memory")
 
     def _selected(self, select: str) -> str:
-        with explained("source.query failed", SettingsError):
+        with explained("The source's query failed", SettingsError):
             return self.db.keep(f"select * from (\n{select}\n)", copy=True)
 
     def _attach(self, path: Path) -> str:
@@ -190,7 +192,7 @@ class Sources:
                 if "lock" not in str(error).replace(str(path), "").lower().split():
                     raise
                 if time.monotonic() > deadline:
-                    raise SystemFault(
+                    raise Busy(
                         f"{path.name} is locked by a process that is writing to it, and still was after "
                         f"{LOCK_WAIT_SECONDS} s. Run again when that has finished."
                     ) from None

@@ -49,7 +49,7 @@ class Typist:
     cautions: list[str] = field(default_factory=list)
 
     def _refuse(self, column: str, value: str, problem: str) -> DataError:
-        return DataError(f"Column {column!r} holds {clip(value)!r}{self.locate(value)}, {problem}", repr(clip(value)))
+        return DataError(f"Column {column!r} holds {clip(value)!r}{self.locate(value)}, {problem}")
 
     def values(self, columns: list[str], numbers: Collection[str], segments: Collection[str]) -> dict[str, str]:
         """SQL for each column that is not text after all. Those in `numbers` must be numeric."""
@@ -84,7 +84,8 @@ class Typist:
 
     def _numeric(self, column: str, form: dict[str, Any], marks: set[str], strict: bool) -> str:
         mark = self.source.decimal or _settled_mark(form) or ("".join(marks) if len(marks) == 1 else "")
-        if not mark and "," in (form["ambiguous"] or ""):
+        # 1.050 among other numbers of three places is a decimal. Beside 980, it may be over a thousand.
+        if not mark and form["ambiguous"] and ("," in form["ambiguous"] or form["has_bare_integers"]):
             raise self._refuse(
                 column, form["ambiguous"], 'which could be read two ways. Set source.decimal to "," or ".".'
             )

@@ -110,28 +110,45 @@ def read_csv(db: Database, path: Path, source: Source, names: Sequence[str]) -> 
     reading = {"path": copy, "header": header, "delimiter": delimiter, "rejects": rejects, "longest": MAX_LINE_BYTES}
     table = db.keep(sql.render("csv_cells", **reading), copy=True)
     copy.unlink()
-    for line, kind, text in db.rows(f"select line, error_type::varchar, csv_line from {rejects} order by line"):
-        place = f"Line {line + skipped:,} of {path.name}"
+    _check_rejected(
+        db.rows(f"select line + {skipped}, error_type::varchar, csv_line from {rejects} order by line"),
+        path,
+        delimiter,
+        len(header),
+    )
+    return table
+
+
+def _check_rejected(rejected: list[tuple[int, str, str]], path: Path, delimiter: str, columns: int) -> None:
+    """A few lines of one cell are notes. Any other line that does not fit the header is refused."""
+    notes = set()
+    for line, kind, text in rejected:
+        place, text = f"Line {line:,} of {path.name}", text.strip()
         if "SIZE" in kind:
             raise DataError(
                 f"{place} is too long; the limits are {MAX_LINE_BYTES:,} bytes a line and {MAX_FIELD_BYTES:,} a field."
             )
-        if delimiter in text.strip().rstrip(delimiter):
-            problem = (
-                "has an unclosed quote" if "QUOTE" in kind else f"does not have the header's {len(header)} columns"
+        notes.add(line)
+        is_data = delimiter in text.rstrip(delimiter) or max(map(text.rstrip(delimiter).count, DELIMITERS)) >= max(
+            columns - 1, 3
+        )
+        if is_data or len(notes) > TITLE_LINES:
+            problem = "has an unclosed quote" if "QUOTE" in kind else f"does not have the header's {columns} columns"
+            raise DataError(
+                f"{place} {problem}: {clip(text, 80)!r}. "
+                f'Separate the cells with "{delimiter}", and put quotes round values that hold it.'
             )
-            excerpt = repr(clip(text.strip(), 80))
-            raise DataError(f"{place} {problem}: {excerpt}. Put quotes round values that hold {delimiter!r}.", excerpt)
-    return table
 
 
 def read_json(db: Database, path: Path, source: Source) -> str:
     """As `read_csv`. Scalars are read as text, so that DuckDB guesses no date format."""
     copy, _, _ = _copy_from_header(db, path, source, None)
     options = f"{sql.literal(copy)}, format = 'auto', records = true"
-    types = db.types(
-        f"read_json({options}, sample_size = -1, map_inference_threshold = -1, field_appearance_threshold = 0)"
-    )
+    types = db.types(f"read_json({options}, map_inference_threshold = -1, field_appearance_threshold = 0)")
+    # Those types come from the first records. Listing every key is much quicker than typing every record.
+    objects = f"read_json_objects({sql.literal(copy)}, format = 'auto')"
+    keys = db.rows(f"select unnest(keys) from (select distinct json_keys(json) as keys from {objects})")
+    types |= {name: "varchar" for (name,) in sorted(keys) if name not in types}
     check_width(len(types), path.name)
     nested = {name: kind for name, kind in types.items() if kind.endswith((")", "]"))}
     return db.keep(sql.render("json_cells", options=options, names=list(types), nested=nested), copy=True)

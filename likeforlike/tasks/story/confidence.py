@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 
-from likeforlike.formats import clip, count, listing
+from likeforlike.formats import clip, count, listing, number, percent
 from likeforlike.results import PERIODS, Estimate
+from likeforlike.tasks.reading.mapping import FIRST_PENDING, STATUS
 from likeforlike.tasks.story.voice import Voice
 
 POORLY_MATCHED = 0.15  # the share of rows still out of place after weighting
+MANY_LEFT_OUT = 0.05
+BACKWARDS = 0.4  # an AUC
 
 
 class Confidence(Voice):
@@ -75,12 +78,27 @@ class Confidence(Voice):
         found = self.found
         if found.stale:
             yield found.stale
-        if self.version_changed and found.split_over != "pairs":
-            old, new = (
-                listing([clip(version, 30) for version in period])
-                for period in (found.versions.reference, found.versions.current)
+        if found.verdict == "awaiting_outcomes" and self.monitor.outcomes:
+            yield from found.alignment.cautions[:2]  # which say why outcomes that were given do not count
+        if "auc" in found.metrics and (found.metrics["auc"].reference or 1) < BACKWARDS:
+            yield (
+                f"The predictions run backwards in the reference: AUC is {number(found.metrics['auc'].reference, 2)}. "
+                "Check that positive names the class that they are the probability of."
             )
+        for row in found.excluded:
+            shares = row.rows.reference / found.rows.reference, row.rows.current / found.rows.current
+            if STATUS[row.reason] < FIRST_PENDING and max(shares) >= MANY_LEFT_OUT and found.split:
+                yield (
+                    f"{percent(shares[1])} of today's rows and {percent(shares[0])} of the reference's are left out: "
+                    f"{row.reason}."
+                )
+        if found.version_changed and found.versions.reference and found.split_over != "pairs":
+            old, new = map(_versions_in_words, (found.versions.reference, found.versions.current))
             yield (
                 f"The model version changed, from {old} to {new}. What the population does not account for is the "
                 "new model and any change in the relationship together."
             )
+
+
+def _versions_in_words(shares: dict[str, float]) -> str:
+    return listing([clip(name, 30) + f" ({percent(share)})" * (len(shares) > 1) for name, share in shares.items()])

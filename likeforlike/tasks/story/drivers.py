@@ -14,7 +14,15 @@ MORE_MISSING = 0.15
 
 class Drivers(Voice):
     def top(self) -> tuple[str, ...]:
-        found = chain(self._mismatches(), self._gaps(), self._classes(), self._slices(), self._mix(), self._others())
+        found = chain(
+            self._mismatches(),
+            self._gaps(),
+            self._classes(),
+            self._onset(),
+            self._slices(),
+            self._mix(),
+            self._others(),
+        )
         return tuple(islice(found, MOST))
 
     def _mismatches(self) -> Iterator[str]:
@@ -37,9 +45,13 @@ class Drivers(Voice):
         if self.found.split_over == "classes":
             yield f"{clip(self.found.outcome.name)} = {_growth(self.found.outcome)}."
 
+    def _onset(self) -> Iterator[str]:
+        if onset := self.found.onset:
+            yield f"It began about {onset.day}. Since then the like-for-like change is {self.interval(onset.within)}."
+
     def _slices(self) -> Iterator[str]:
         found = self.found
-        for place, part in enumerate(found.slices[: 1 if found.verdict == "both" else 2]):
+        for place, part in enumerate(found.slices[: 1 if found.verdict == "both" or found.onset else 2]):
             yield (
                 f"{'Among the other rows, where' if place else 'Where'} {part.description} ({percent(part.share)} of "
                 f"rows), {found.metric_label} went from {self.figure(part.metric.reference)} to "

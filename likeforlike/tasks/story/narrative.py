@@ -97,7 +97,7 @@ class Sections(Voice):
         if found.overlap and found.overlap.gaps and found.split_over not in ("classes", "pairs"):
             text += f" That leaves out the rows with no counterpart: {gaps_in_words(found.overlap.gaps)}."
         if self.is_blamed:
-            cause = "The version changed" if self.version_changed else "The relationship did not hold"
+            cause = "The version changed" if found.version_changed else "The relationship did not hold"
             text += (
                 f" {cause}, so this does not correct today's score: the observed {self.figure(score.current)} stands."
             )

@@ -11,6 +11,7 @@ TITLES: dict[Action, str] = {
     "fix_data": "Fix the data",
     "move_threshold": "Move the threshold",
     "recalibrate": "Recalibrate",
+    "refit": "Refit",
     "refit_with_weights": "Refit with weights",
     "retrain": "Retrain on recent rows",
     "roll_back": "Go back to the earlier version",
@@ -41,6 +42,8 @@ def on_weighting(remedies: Remedies, margin: float) -> str | None:
 
 def recommend(voice: Voice, remedies: Remedies, forecast: Forecast) -> Recommendation:
     found = voice.found
+    if found.alignment.blocking and all(mismatch.kind == "horizon" for mismatch in found.alignment.blocking):
+        return _advice("fix_data", "Set horizon in the monitor file, and run again. Do not retrain on these rows.")
     if found.verdict == "definition":
         columns = listing([clip(mismatch.column) for mismatch in found.alignment.blocking])
         return _advice(
@@ -51,7 +54,7 @@ def recommend(voice: Voice, remedies: Remedies, forecast: Forecast) -> Recommend
             ),
         )
     if found.verdict == "awaiting_outcomes":
-        return _advice("collect_outcomes", _awaiting(found, forecast))
+        return _advice("collect_outcomes", _awaiting(found, forecast, bool(voice.monitor.columns.id)))
     if found.verdict == "no_overlap":
         score = found.overlap.unsupported_score if found.overlap else None
         so_far = f" So far they score {voice.figure(score)}, with nothing to compare that to." * (score is not None)
@@ -89,7 +92,7 @@ def _to_settle(found: Findings) -> str:
     )
 
 
-def _awaiting(found: Findings, forecast: Forecast) -> str:
+def _awaiting(found: Findings, forecast: Forecast, has_ids: bool) -> str:
     young = any(row.reason == "younger than the horizon" and row.rows.current for row in found.excluded)
     advice = "Run again once outcomes have arrived."
     if request := forecast.request:
@@ -100,10 +103,8 @@ def _awaiting(found: Findings, forecast: Forecast) -> str:
             else f"Detecting a change the size of the tolerance would take about {count(needed)} labelled rows."
         )
         which = "all {} rows" if request.rows == found.rows.current else "the {} randomly chosen rows"
-        advice = (
-            f"Label {which.format(count(request.rows))} in {request.file_name}, and name that file under [outcomes] "
-            f"in the monitor file. {reach}"
-        )
+        back = "name that file under [outcomes] in the monitor file" if has_ids else "write their outcomes into the log"
+        advice = f"Label {which.format(count(request.rows))} in {request.file_name}, and {back}. {reach}"
     elif young:
         advice = (
             "Today's rows are younger than the horizon. Wait for them, "
@@ -125,9 +126,11 @@ def _awaiting(found: Findings, forecast: Forecast) -> str:
 
 
 def _wins(voice: Voice, remedy: Remedy, more: str = "") -> Recommendation:
-    action: Action = next((action for action in TITLES if action == remedy.action), "retrain")
+    since = f" from {voice.found.onset.day} on" if voice.found.onset else ""
     gain = f"{voice.found.metric_label} by {voice.interval(remedy.gain, False)}"
-    return _advice(action, f"{remedy.description}. Tried on held-out rows, that improves {gain}.{more}", remedy.gain)
+    return _advice(
+        remedy.action, f"{remedy.description}. On held-out rows{since}, that improves {gain}.{more}", remedy.gain
+    )
 
 
 def _simplest(options: list[Remedy]) -> Remedy:
@@ -151,7 +154,8 @@ def _for_a_changed_relationship(voice: Voice, remedies: Remedies) -> Recommendat
     if found.split_over == "pairs" and found.paired:
         old, new = map(voice.figure, (found.paired.metric.reference, found.paired.metric.current))
         return _advice("roll_back", f"On the same rows it scores {old}, and the new version {new}.{where}")
-    where += " Going back to the earlier version may be quicker." if found.release else ""
+    where += " Going back to the earlier version may be quicker." if found.version_changed else ""
+    lost = abs(found.onset.within.value) if found.onset else lost
     if paying := [option for option in remedies.options if option.gain.low > 0 and option.gain.value >= lost / 2]:
         simplest, best = _simplest(paying), max(paying, key=lambda option: option.gain.value)
         further = best.action == "retrain" and best.gain.value > simplest.gain.high

@@ -55,7 +55,7 @@ def _concept_shift(voice: Voice) -> tuple[str, str]:
     found = voice.found
     if found.split is None:
         return "not tested", "There are no outcomes to test it on."
-    if found.release or voice.version_changed:
+    if found.version_changed:
         return "not tested", "The model version changed, so a change for comparable cases need not be the world's."
     among = "Within each class" if found.split_over == "classes" else "Like for like"
     like = f"{among}, {found.metric_label} moved by {voice.interval(found.split.within)}."

@@ -42,11 +42,6 @@ class Voice:
         return any(mismatch.kind not in READ_OFF for mismatch in self.found.alignment.blocking)
 
     @property
-    def version_changed(self) -> bool:
-        before, now = self.found.versions.reference, self.found.versions.current
-        return bool(before) and not set(now) <= set(before)
-
-    @property
     def weighted_by(self) -> str:
         return " × ".join(
             clip(name, 30) for name in (self.monitor.columns.weight, self.monitor.columns.exposure) if name

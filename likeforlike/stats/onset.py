@@ -1,0 +1,41 @@
+"""When a change began, if that was part of the way through the current period."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from likeforlike.stats.arrays import Bools, divide, totals
+from likeforlike.stats.balance import Balance
+from likeforlike.stats.influence import Figure, Uncertain
+from likeforlike.stats.metrics import Scores
+from likeforlike.stats.sample import Sample
+
+MIN_DAYS = 4
+MIN_ROWS = 60
+FALSE_ALARMS = 0.01  # shared among the days tried
+
+
+@dataclass(frozen=True)
+class Start:
+    day: int
+    rows: Bools  # today's, from that day on
+    within: Uncertain  # on those rows
+
+
+def find(sample: Sample, scores: Scores, balance: Balance, sign: float) -> Start | None:
+    """The day that best parts today's rows into a quiet stretch and one that changed with this sign."""
+    today = balance.target
+    if sample.day is None or len(days := np.unique(sample.day[today > 0])) < MIN_DAYS:
+        return None
+    loss = scores.linear(balance.cell_weight)
+    surprise, place = loss - balance.expected(loss), np.searchsorted(days, sample.day).clip(0, len(days) - 1)
+    share = np.cumsum(totals(place, today))[:-1]
+    shortfall = -sign * np.cumsum(totals(place, today * (surprise - today @ surprise)))[:-1]
+    day = int(days[1 + np.argmax(divide(shortfall, np.sqrt((share * (1 - share)).clip(0))).round(12))])
+    since = sample.day >= day
+    if min(np.count_nonzero(today * rows) for rows in (since, ~since)) < MIN_ROWS:
+        return None
+    early, late = (Figure.mean(surprise, today * rows) for rows in (~since, since))
+    if sign * late.value < 4 * abs(early.value) or sample.noise.of(late - early).p_value > FALSE_ALARMS / len(days):
+        return None
+    return Start(day, since & sample.current, sample.noise.of(late - Figure.mean(surprise, balance.cell_weight)))
