@@ -20,6 +20,7 @@ lint: .venv/installed-dev
 benchmarks: .venv/installed-dev
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/year_of_nights.py
+	$(BIN)/python benchmarks/accuracy.py
 
 pins:
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate pyproject.toml -o constraints.txt

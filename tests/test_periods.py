@@ -86,7 +86,7 @@ def test_after_a_rollback_the_live_version_is_the_old_one(diagnose):
 
 def test_customers_who_are_scored_again_later_are_not_pairs(diagnose):
     def rare(seed):
-        return churn(10_000, seed, usage=-3).assign(id=range(10_000), v=str(seed))
+        return churn(40_000, seed, usage=-2.6).assign(id=range(40_000), v=str(seed))
 
     found = diagnose(dated(rare(1), rare(2).assign(p=lambda x: x.p / 10)), task="binary", version="2", columns=COLUMNS)
     assert (found.paired, found.verdict, found.direction) == (None, "relationship", "worse")
@@ -108,4 +108,4 @@ def test_an_old_outage_does_not_hide_a_stale_log(diagnose):
 
 def test_quiet_weekends_are_not_staleness(diagnose):
     log = deliveries(8700, 1).assign(at=pd.date_range("2026-01-01", periods=8700, freq="864s"))
-    assert diagnose(log[log["at"].dt.weekday < 5], as_of="2026-03-30", current={"last": "28d"}).stale is None
+    assert diagnose(log[log["at"].dt.day_of_week < 5], as_of="2026-03-30", current={"last": "28d"}).stale is None

@@ -41,7 +41,11 @@ def wide():
     log = log.assign(
         y=log.y * 1e5, p=log.p * 1e5, service=log.service + " WITH A VERY LONG DESCRIPTION OF THE SERVICE"
     ).rename(columns=long)
-    return log, settings | {"columns": {"segments": list(long.values())}, "name": "a_long_name_" * 12}
+    return log, settings | {
+        "columns": {"segments": list(long.values())},
+        "name": "a_long_name_" * 12,
+        "report": {"paper": "letter"},
+    }
 
 
 def hostile():

@@ -32,7 +32,7 @@ def waterfall(found: Findings) -> Chart | None:
     reach = [start + end for start, (_, term, _) in zip(starts, steps, strict=False) for end in (term.low, term.high)]
     chart, margin = Chart("From the reference score to today's", 200), found.margin or 0.0
     y = chart.y_axis([*starts, *reach, score.reference - margin, score.reference + margin], metric_title(found))
-    chart.note = "Whiskers are the 95% interval of each step." + f" The axis starts at {y.label(y.low)}." * bool(y.low)
+    chart.note = "Whiskers are 95% intervals." + f" The axis starts at {y.label(y.low)}." * bool(y.low)
     centres = [84.0 + 52 * place for place in range(5)]
     for place, level in enumerate(starts):
         chart.line([(centres[place], y(level)), (centres[place + 1], y(level))], MUTED, 0.8, dashed=True)

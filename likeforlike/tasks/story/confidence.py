@@ -55,7 +55,8 @@ class Confidence(Voice):
         found = self.found
         rows = f"{count(found.scored_rows.reference)} reference rows and {count(found.scored_rows.current)} of today's"
         before, now = (sum(day.period == period for day in found.trend) for period in PERIODS)
-        days = f", and allow for day-to-day noise over {count(before)} and {count(now)} days" * (max(before, now) > 2)
+        spans = f"{count(now)} days of each" if before == now else f"{count(before)} and {count(now)} days"
+        days = f", and allow for day-to-day noise over {spans}" * (max(before, now) > 2)
         return f"The ranges are 95% intervals from {rows}{days}."
 
     def _matching(self) -> str | None:

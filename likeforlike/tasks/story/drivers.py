@@ -89,7 +89,7 @@ class Drivers(Voice):
             drift = found.calibration.within.value
             size = f"{number(100 * abs(drift), 2)} points" if found.task == "binary" else number(abs(drift), 2)
             yield f"Like for like, outcomes {'rose' if drift > 0 else 'fell'} by {size} against the predictions."
-        if harmless := [clip(feature.name) for feature in found.features if feature.harmless]:
+        if harmless := [clip(feature.name, 40) for feature in found.features if feature.harmless]:
             yield f"{listing(harmless, 3)} moved, at no cost to the score."
 
 

@@ -1,6 +1,8 @@
 """The verdict in words: the title, the sentence with its figures, and the size for a subject line."""
 
-from likeforlike.formats import capital, clip, count, number, percent
+from functools import partial
+
+from likeforlike.formats import capital, clip, compact, count, percent
 from likeforlike.results import Split
 from likeforlike.stats.metrics import METRICS
 from likeforlike.tasks.story.voice import Voice, gaps_in_words
@@ -104,7 +106,10 @@ class Headline(Voice):
         return f"{whole}, of which {self.figure(unsupported, True)} is on cases with no counterpart"
 
     def level(self) -> str | None:
-        calibration, shown = self.found.calibration, percent if self.found.task == "binary" else number
+        calibration, shown = (
+            self.found.calibration,
+            percent if self.found.task == "binary" else partial(compact, digits=4),
+        )
         if calibration is None:
             return None
         expected, actual = calibration.expected, calibration.actual
