@@ -271,6 +271,11 @@ def test_a_break_part_of_the_way_through_is_dated_and_corrected_from_then_on(dia
     assert diagnose(dated(deliveries(8400, 1), throughout)).onset is None
 
 
+def test_a_break_in_the_last_two_days_is_pointed_out(diagnose):
+    found = diagnose(dated(deliveries(8400, 1), deliveries(8400, 2, delay=lambda x: 20.0 * (x.index >= 7800))))
+    assert (found.verdict, found.story.warnings[0][:18]) == ("inconclusive", "From 2026-03-27 on")
+
+
 @pytest.mark.parametrize("formula", ["abs(y - p)", "p - y", "100 * abs(y - p) / y", "y"])
 def test_a_column_worked_out_from_the_outcome_cannot_explain_a_break_away(diagnose, formula):
     log = both(deliveries(3000, 1), deliveries(3000, 2, delay=slower))

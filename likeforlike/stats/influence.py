@@ -114,7 +114,9 @@ class Noise:
             # A break also looks like a run of bad days, so only the reference says how large such runs are.
             calm = spreads[0] or own
             part += calm.day_variance * own.concentration * _persistence_factor(persistence, own.concentration)
-            freedom = min(own.freedom, max(1 / days.concentration - 1, 1)) if days.day_variance else own.freedom
+            # Days that run together are fewer days to measure their noise on.
+            independent_days = 1 / days.concentration / (1 + _persistence_factor(calm.persistence, days.concentration))
+            freedom = min(own.freedom, max(independent_days - 1, 1)) if days.day_variance else own.freedom
             variance, wobble = variance + part, wobble + part**2 / freedom
         return Uncertain(figure.value, variance**0.5, variance**2 / wobble if wobble else np.inf)
 

@@ -22,7 +22,7 @@ class Start:
     within: Uncertain  # on those rows
 
 
-def find(sample: Sample, scores: Scores, balance: Balance, sign: float) -> Start | None:
+def find(sample: Sample, scores: Scores, balance: Balance, sign: float, margin: float) -> Start | None:
     """The day that best parts today's rows into a quiet stretch and one that changed with this sign."""
     today = balance.target
     if sample.day is None or len(days := np.unique(sample.day[today > 0])) < MIN_DAYS:
@@ -36,6 +36,10 @@ def find(sample: Sample, scores: Scores, balance: Balance, sign: float) -> Start
     if min(np.count_nonzero(today * rows) for rows in (since, ~since)) < MIN_ROWS:
         return None
     early, late = (Figure.mean(surprise, today * rows) for rows in (~since, since))
-    if sign * late.value < 4 * abs(early.value) or sample.noise.of(late - early).p_value > FALSE_ALARMS / len(days):
-        return None
-    return Start(day, since & sample.current, sample.noise.of(late - Figure.mean(surprise, balance.cell_weight)))
+    within, step = (sample.noise.of(late - other) for other in (Figure.mean(surprise, balance.cell_weight), early))
+    is_clear = max(within.p_value, step.p_value) < FALSE_ALARMS / len(days)
+    return (
+        Start(day, since & sample.current, within)
+        if is_clear and sign * within.value >= max(margin, 4 * abs(early.value))
+        else None
+    )

@@ -5,6 +5,7 @@ import math
 from likeforlike.stats.influence import Uncertain
 from likeforlike.stats.split import Terms
 
+BLAMING = ("relationship", "both")
 NO_OVERLAP = 0.1
 BLAME_LEVEL = 0.99  # blaming a sound model is the costliest mistake
 

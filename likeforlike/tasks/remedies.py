@@ -10,6 +10,7 @@ from likeforlike.stats import boosting, corrections, overlap
 from likeforlike.stats.arrays import Floats
 from likeforlike.stats.influence import Figure
 from likeforlike.stats.sample import Sample
+from likeforlike.stats.verdict import BLAMING
 from likeforlike.tasks import totals
 from likeforlike.tasks.reweighting import Comparison, Reweighting
 from likeforlike.tasks.snapshot import Snapshot
@@ -31,7 +32,7 @@ def remedies(snapshot: Snapshot, found: Reweighting, verdict: str) -> Remedies:
         return Remedies()
     sample, is_binary, positive = comparison.sample, task == "binary", metric.needs_positive_predictions
     # No one correction suits the days before a break as well as those after it.
-    rows = found.start.rows if found.start else sample.current
+    rows = found.start.rows if found.start and verdict in BLAMING else sample.current
     today = replace(sample, features=()).take(rows)
     judge, folds = _Judge(snapshot, today), today.noise.groups(boosting.FOLDS, seed=3)
     options, uncorrected = [], judge.figure()
@@ -51,7 +52,7 @@ def remedies(snapshot: Snapshot, found: Reweighting, verdict: str) -> Remedies:
         )
     recalibrated = corrections.recalibrated(today, folds, is_binary, positive or metric.best == "one")
     consider("recalibrate", "Recalibrate the predictions on today's outcomes", judge.figure(recalibrated))
-    if verdict in ("relationship", "both"):
+    if verdict in BLAMING:
         features = [feature.take(rows) for feature in comparison.adjustment.inputs]
         consider(
             "retrain",

@@ -159,5 +159,5 @@ def _explained(snapshot: Snapshot, comparison: Comparison, result: Reweighting, 
         result,
         carriers=comparison.carriers(terms.mix.value),
         slices=slices.find(sample, comparison.scores, balance, varying, sign, margin),
-        start=onset.find(sample, comparison.scores, balance, sign) if verdict.blames_the_model(terms, margin) else None,
+        start=onset.find(sample, comparison.scores, balance, sign, margin),
     )

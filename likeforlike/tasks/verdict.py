@@ -97,7 +97,7 @@ def verdict(
         calibration=found.calibration,
         slices=found.slices,
         onset=Onset(day_text(found.start.day), found.start.within.estimate()) if found.start else None,
-        coverage=coverage(snapshot, segments.rows, terms, margin, name in ("relationship", "both")),
+        coverage=coverage(snapshot, segments.rows, terms, margin, name in rules.BLAMING),
         outlook=forecast.outlook,
         remedies=options.options,
         weighting=recommendation.on_weighting(options, margin),
@@ -144,7 +144,7 @@ def _direction(snapshot: Snapshot, name: str, terms: Terms | None) -> Direction 
     reference = snapshot.metrics[snapshot.metric.name].reference
     if terms is None or reference is None:
         return None
-    if name in ("relationship", "both"):
+    if name in rules.BLAMING:
         return snapshot.metric.direction(reference + terms.population.value, terms.within.value)
     return (
         snapshot.metric.direction(reference, terms.population.value) if name in ("population", "prevalence") else None

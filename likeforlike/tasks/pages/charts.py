@@ -7,6 +7,7 @@ from itertools import accumulate, groupby
 from likeforlike.formats import beside, capital, clip, compact, number, percent, short
 from likeforlike.results import Bin, Day, Distribution, Estimate, Findings, Pair, Segment
 from likeforlike.stats.metrics import METRICS
+from likeforlike.stats.verdict import BLAMING
 from likeforlike.tasks.pages.drawing import ALERT, CURRENT, GRID, INK, MUTED, REFERENCE, Chart, fitted
 
 MAX_LEVELS = 8
@@ -25,7 +26,7 @@ def waterfall(found: Findings) -> Chart | None:
         return None
     steps: list[tuple[str, Estimate, str]] = [
         ("Mix", split.mix, "#6fa3d4"),
-        ("Within", split.within, ALERT if found.verdict in ("relationship", "both") else MUTED),
+        ("Within", split.within, ALERT if found.verdict in BLAMING else MUTED),
         ("Unsupported", split.unsupported, REFERENCE),
     ]
     starts = list(accumulate((term.value for _, term, _ in steps), initial=score.reference))

@@ -79,6 +79,11 @@ class Confidence(Voice):
         found = self.found
         if found.stale:
             yield found.stale
+        if found.onset and not self.is_blamed:
+            yield (
+                f"From {found.onset.day} on, the like-for-like change is {self.interval(found.onset.within)}. Those "
+                "days are too few to decide the whole period, so run again with the current period starting there."
+            )
         if found.verdict == "awaiting_outcomes" and self.monitor.outcomes:
             yield from found.alignment.cautions[:2]  # which say why outcomes that were given do not count
         if "auc" in found.metrics and (found.metrics["auc"].reference or 1) < BACKWARDS:

@@ -46,7 +46,7 @@ class Drivers(Voice):
             yield f"{clip(self.found.outcome.name)} = {_growth(self.found.outcome)}."
 
     def _onset(self) -> Iterator[str]:
-        if onset := self.found.onset:
+        if self.is_blamed and (onset := self.found.onset):
             yield f"It began about {onset.day}. Since then the like-for-like change is {self.interval(onset.within)}."
 
     def _slices(self) -> Iterator[str]:

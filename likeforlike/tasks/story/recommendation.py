@@ -126,7 +126,7 @@ def _awaiting(found: Findings, forecast: Forecast, has_ids: bool) -> str:
 
 
 def _wins(voice: Voice, remedy: Remedy, more: str = "") -> Recommendation:
-    since = f" from {voice.found.onset.day} on" if voice.found.onset else ""
+    since = f" from {voice.found.onset.day} on" if voice.is_blamed and voice.found.onset else ""
     gain = f"{voice.found.metric_label} by {voice.interval(remedy.gain, False)}"
     return _advice(
         remedy.action, f"{remedy.description}. On held-out rows{since}, that improves {gain}.{more}", remedy.gain

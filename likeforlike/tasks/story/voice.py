@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from likeforlike.formats import beside, clip, count, percent
 from likeforlike.monitor import Monitor
 from likeforlike.results import Distribution, Estimate, Findings, Gap
+from likeforlike.stats.verdict import BLAMING
 
 READ_OFF = ("declared", "schema", "repeated ids", "unusable", "constant")  # the mismatches that take no inference
 
@@ -31,7 +32,7 @@ class Voice:
 
     @property
     def is_blamed(self) -> bool:
-        return self.found.verdict in ("relationship", "both")
+        return self.found.verdict in BLAMING
 
     @property
     def is_cleared(self) -> bool:
