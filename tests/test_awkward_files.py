@@ -44,6 +44,9 @@ SAVED = {
     "currency": LOG.assign(y=LOG.y.map("£{}".format)).to_csv(index=False).encode(),
     "day first": LOG.to_csv(index=False, date_format="%d/%m/%Y %H:%M:%S").encode(),
     "month first": LOG.to_csv(index=False, date_format="%m/%d/%Y %I:%M:%S %p").encode(),
+    "day numbers": LOG.assign(at=(LOG["at"] - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1))
+    .to_csv(index=False)
+    .encode(),
     "zoned times": LOG.to_csv(index=False, date_format="%Y-%m-%dT%H:%M:%SZ").encode(),
 }
 

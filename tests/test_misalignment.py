@@ -98,6 +98,14 @@ def test_real_change_is_not_a_change_of_definition(diagnose, case):
     assert named(diagnose(dated(deliveries(ROWS, 1), REAL_CHANGE[case]()))) == []
 
 
+def test_more_rain_on_more_days_is_not_a_change_of_unit(diagnose):
+    wet = np.random.default_rng(0).exponential(size=1200)
+    before = deliveries(ROWS, 1).assign(rain=np.pad(wet, (0, 1800)))
+    now = deliveries(ROWS, 2).assign(rain=np.pad(np.tile(1.852 * wet, 2), (0, 600)))
+    assert named(diagnose(both(before, now))) == []
+    assert named(diagnose(both(before, now.assign(rain=1.852 * before.rain)))) == ["rain"]
+
+
 def test_a_summer_that_mirrors_winter_is_not_a_change_of_definition(diagnose):
     def season(temperature, seed):
         rng = np.random.default_rng(seed)

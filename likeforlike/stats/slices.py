@@ -58,6 +58,9 @@ def find(
         tests = [sample.noise.of(own), sample.noise.of(own - change(others))]
         if not all(test.value >= margin and test.p_value / 2 < FALSE_ALARMS / MAX_SLICES for test in tests):
             break
+        # Where the plain scores moved the other way, the finding would rest on the loss model alone.
+        if sign * (mean(loss, now * inside) - mean(loss, before * inside)) <= 0:
+            break
         supported = mean((now > 0).astype(float), sample.weight * sample.current)
         share = Figure.mean(inside.astype(float), now).scaled(supported)
         conditions = tuple(map(str, rule))

@@ -64,14 +64,16 @@ def _matches(before: Floats, now: Floats, rescaling: Rescaling, slack: float) ->
 
 def rescaling(before: Floats, now: Floats) -> Rescaling | None:
     """The factor that lays today's values over the reference's, if one does."""
-    before, now = before[before != 0], now[now != 0]  # zero is zero in any unit
+    # Zero is zero in any unit, so only rounding can change how often it occurs.
+    rarer, commoner = sorted(np.mean(part != 0) if len(part) else 0.0 for part in (before, now))
+    before, now = before[before != 0], now[now != 0]
     if min(len(before), len(now)) < MIN_VALUES or np.ptp(before) == 0:
         return None
     sizes = [np.quantile(np.abs(part), np.linspace(0.3, 0.9, 13)) for part in (before, now)]
     factor = float(np.median(sizes[1] / sizes[0]))
     negated = abs(np.mean(before > 0) - np.mean(now > 0)) > 0.8
     found = Rescaling(-factor if negated else factor)
-    if found.size < 1.4 and not negated:
+    if (found.size < 1.4 and not negated) or (found.size < LARGE and rarer < 0.75 * commoner):
         return None
     return found if _matches(before, now, found, 0.3 if found.size > 30 else 0.1) else None
 
@@ -101,13 +103,20 @@ def rescaled_feature(feature: Feature, sample: Sample, witnesses: Sequence[Featu
     candidates = [option for option in TEMPERATURES if is_far and _matches(before, now, option, 0.02)]
     for found in filter(None, [*candidates, rescaling(before, now)]):
         votes = _votes(feature, witnesses, sample, found.undo)
-        known = next((name for name, factor in CONVERSIONS.items() if abs(found.size / factor - 1) < 0.006), None)
+        known = _conversion(before, now, found)
         blatant = found.size >= LARGE or found.offset or known or found.factor < 0
         # A model that is fed the new unit follows it, so one witness for the old meaning is enough.
         if True in votes or (blatant and (False not in votes or (found.size > 30 and votes[-1] is not False))):
             hint = f", as between {known}" if known else ""
             return Mismatch(feature.name, "units", f"{found}{hint}, and their shape is unchanged")
     return None
+
+
+def _conversion(before: Floats, now: Floats, found: Rescaling) -> str | None:
+    """A rough factor would hit one of these by chance, so it takes many values and a close fit."""
+    if min(np.count_nonzero(before), np.count_nonzero(now)) < 1_000 or not _matches(before, now, found, 0.0):
+        return None
+    return next((name for name, factor in CONVERSIONS.items() if abs(found.size / factor - 1) < 0.006), None)
 
 
 def spread_ratio_if_apart(before: Floats, now: Floats) -> float:

@@ -149,8 +149,10 @@ class Typist:
         )
         epoch = "case when regexp_full_match(cell, '1\\d{9}(\\.\\d+)?') then to_timestamp(cell::double) "
         epoch += "when regexp_full_match(cell, '1\\d{12}(\\.0)?') then to_timestamp(cell::double / 1000) end"
+        serial = "case when regexp_full_match(cell, '[3-6]\\d{4}(\\.\\d+)?') "  # a spreadsheet's count of days
+        serial += "then timestamp '1899-12-30' + to_seconds(round(cell::double * 86400)) end"
         dates = [self.source.date_format] if self.source.date_format else DATES
-        return [standard, *map(written_as, dates), epoch]
+        return [standard, *map(written_as, dates), epoch, serial]
 
 
 def _is_numeric(form: dict[str, Any]) -> bool:
