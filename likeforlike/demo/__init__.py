@@ -13,7 +13,7 @@ from likeforlike.tasks.reading.database import open_database
 
 MONITORS = ("claims.toml", "flights.toml")
 WAREHOUSE = "demo-warehouse.duckdb"
-CLAIMS_A_MONTH = 20_000
+CLAIMS_A_MONTH = 50_000
 
 
 def _claims(month: str, fleet_share: float, version: str, rng: np.random.Generator) -> pd.DataFrame:

@@ -101,7 +101,7 @@ class Headline(Voice):
     def _populations_part(self, split: Split) -> str:
         mix, unsupported = split.mix.value, split.unsupported.value
         whole = self.figure(mix + unsupported, True)
-        if self.figure(mix, True) == whole or abs(unsupported) < abs(mix) / 20:
+        if self.figure(mix, True) == whole or abs(unsupported) < max(abs(mix) / 20, self.margin / 4):
             return whole
         return f"{whole}, of which {self.figure(unsupported, True)} is on cases with no counterpart"
 
