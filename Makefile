@@ -19,6 +19,7 @@ lint: .venv/installed-dev
 
 benchmarks: .venv/installed-dev
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/release_to_inbox.py
 	$(BIN)/python benchmarks/year_of_nights.py
 	$(BIN)/python benchmarks/accuracy.py
 

@@ -6,7 +6,9 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -45,11 +47,12 @@ CASES = {
     "macro-f1": Case(task="multiclass", metric="macro_f1"),
     "duckdb": Case(storage="duckdb"),
     "csv": Case(storage="csv"),
+    "jsonl": Case(storage="jsonl"),
     "frames": Case(interface="frames"),
     "pdf": Case(interface="html,pdf,json"),
     "flow": Case(interface="flow"),
 }
-ON_REQUEST = {"100m": Case(100_000_000)}  # needs about 10 GB of disk
+ON_REQUEST = {"100m": Case(100_000_000), "100m-duckdb": Case(100_000_000, storage="duckdb")}  # 10 and 25 GB of disk
 
 
 def write_log(case: Case, folder: Path) -> Path:
@@ -107,10 +110,18 @@ def measure(case: Case, monitor: Path) -> tuple[float, float]:
         return time.perf_counter() - started, usage.ru_maxrss / 1024
 
 
+@contextmanager
+def prefect_server(home: Path) -> Iterator[None]:
+    from likeforlike.flows import server
+
+    os.environ["LIKEFORLIKE_HOME"] = str(home)
+    with server.for_the_service(0) as address:
+        os.environ.update(PREFECT_API_URL=address.api_url, PREFECT_API_AUTH_STRING=address.auth)
+        yield
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, epilog="`flow` uses PREFECT_API_URL, or else starts a server each time."
-    )
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES | ON_REQUEST))
     parser.add_argument("--runs", type=int, default=3)
     arguments, monitors = parser.parse_args(), {}
@@ -122,7 +133,8 @@ def main() -> None:
             if log not in monitors:
                 (Path(scratch) / name).mkdir()
                 monitors[log] = writer.submit(write_log, log, Path(scratch) / name).result()
-            seconds, memory = zip(*(measure(case, monitors[log]) for _ in range(arguments.runs)), strict=True)
+            with prefect_server(Path(scratch)) if case.interface == "flow" else nullcontext():
+                seconds, memory = zip(*(measure(case, monitors[log]) for _ in range(arguments.runs)), strict=True)
             print(f"{name:14} {statistics.median(seconds):6.1f} s {max(memory):6.0f} MB", flush=True)
 
 

@@ -100,7 +100,11 @@ def movement_and_harm(found: Findings) -> Chart | None:
         for each in found.features
         if each.psi is not None and each.mix_carried is not None
     ]
-    if len(points) < 2 or found.reweighted is None or not any(feature.moved for feature in found.features):
+    if (
+        len(points) < 2
+        or found.reweighted is None
+        or not any(each.moved and each.mix_carried for each in found.features)
+    ):
         return None
     chart = Chart(
         "Movement against harm",
@@ -126,7 +130,7 @@ def share_and_error(found: Findings, rows: Sequence[Segment]) -> Chart | None:
         if row.metric.reference is not None and row.metric.current is not None
     ]
     shares = [share for _, *ends in moves for share, _ in ends]
-    if len(moves) < 2 or max(shares) < 1.25 * min(shares):  # equal shares would stack every segment on one line
+    if len(moves) < 2 or max(shares) < 1.4 * min(shares):  # equal shares would stack every segment on one line
         return None
     chart = Chart(
         f"Share against score, by {clip(rows[0].column, 30)}",

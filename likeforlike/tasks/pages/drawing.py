@@ -76,7 +76,7 @@ class Chart:
     note: str = ""
     width: int = WIDTH
     marks: list[Mark] = field(default_factory=list)
-    _labelled: list[tuple[float, float, float]] = field(default_factory=list)
+    _taken: list[tuple[float, float, float, float]] = field(default_factory=list)  # left, right, baseline, clearance
 
     def add(self, tag: str, text: str = "", **attributes: object) -> None:
         tidy = {
@@ -105,6 +105,7 @@ class Chart:
         )
 
     def dot(self, x: float, y: float, colour: str, hollow: bool = False) -> None:
+        self._taken.append((x - 4, x + 4, y + 3, 10))
         self.add("circle", cx=x, cy=y, r=3, fill="#fff" if hollow else colour, stroke=colour, stroke_width=1.3)
 
     def name_point(self, x: float, y: float, name: str) -> None:
@@ -113,10 +114,11 @@ class Chart:
         width = text_width(name)
         for left, base in ((x + 6, y - 4), (x - 6 - width, y - 4), (x + 6, y + 11), (x - 6 - width, y + 11)):
             clear = all(
-                abs(base - other) > 13 or left > end or left + width < start for start, end, other in self._labelled
+                abs(base - other) > room or left > end or left + width < start
+                for start, end, other, room in self._taken
             )
             if clear and left > 58 and left + width < self.width and 28 < base < self.height - 38:
-                self._labelled.append((left, left + width, base))
+                self._taken.append((left, left + width, base, 13))
                 self.add("rect", x=left, y=base - 9, width=width, height=12, fill="#fff", fill_opacity=0.75)
                 self.text(left if left > x else left + width, base, name, "start" if left > x else "end", INK)
                 return

@@ -112,9 +112,10 @@ class Headline(Voice):
         )
         if calibration is None:
             return None
-        expected, actual = calibration.expected, calibration.actual
+        expected, actual, exposure = calibration.expected, calibration.actual, self.monitor.columns.exposure
+        rate = f", per unit of {clip(exposure, 30)}," if exposure else ""
         return (
-            f"On average today the model predicted {shown(expected.current)} and the outcome was "
+            f"On average today{rate} the model predicted {shown(expected.current)} and the outcome was "
             f"{shown(actual.current)}; in the reference, {shown(expected.reference)} and {shown(actual.reference)}."
         )
 

@@ -14,8 +14,8 @@ def shifts(voice: Voice, evidence: Evidence | None) -> tuple[ShiftTest, ...]:
     if overlap is None:
         return ()
     moved = overlap.largest_weight > 1 or overlap.unsupported_share > 0.01
+    ability = "tells" if moved and overlap.domain_auc >= MOVED_AUC else "cannot reliably tell"
     moved &= overlap.domain_auc >= MOVED_AUC or any(feature.moved for feature in found.features)
-    ability = "tells" if overlap.domain_auc >= MOVED_AUC else "cannot tell"
     population = (
         f"A classifier {ability} the periods apart: its AUC is {number(overlap.domain_auc, 2)}, and 0.5 is chance."
     )
