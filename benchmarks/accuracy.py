@@ -55,7 +55,7 @@ def trials(name: str, seeds: range) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--seeds", type=int, default=10)
     seeds = range(parser.parse_args().seeds)
     with ProcessPoolExecutor() as pool:
         results = pd.concat(pool.map(partial(trials, seeds=seeds), WORLDS)).set_index("world").astype(float)
