@@ -315,3 +315,8 @@ def test_page_one_says_when_many_rows_are_left_out_or_the_scores_run_backwards(d
     assert warning == "20% of today's rows and 20% of the reference's are left out: outcome out of range."
     (warning,) = diagnose(both(churn(500, 1), churn(500, 2)), task="binary", positive=0).story.warnings
     assert "run backwards" in warning
+
+
+def test_a_model_that_is_always_right(diagnose):
+    log = plain()
+    assert diagnose(log.assign(y=log.p), columns={"segments": ["depot"]}).metrics["mae"].current == 0

@@ -63,7 +63,7 @@ class Drivers(Voice):
 
     def _mix(self) -> Iterator[str]:
         found, mix = self.found, self.mix
-        if abs(mix) < self.margin / 4 or found.split_over in ("classes", "pairs"):
+        if not mix or abs(mix) < self.margin / 4 or found.split_over in ("classes", "pairs"):
             return
         carriers = [each for each in self.carriers if (each.mix_carried or 0) * mix > 0]
         for feature in carriers[:2]:
