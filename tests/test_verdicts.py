@@ -9,6 +9,7 @@ from pytest import approx
 from sklearn import metrics as sk
 
 import likeforlike
+from likeforlike.tasks.pages import render
 from likeforlike.tasks.reading import database
 
 ROWS = 12_000
@@ -268,6 +269,7 @@ def test_a_break_part_of_the_way_through_is_dated_and_corrected_from_then_on(dia
     assert (found.onset.day, found.recommendation.action) == ("2026-03-19", "recalibrate")
     loss, sound = (later.y - later.p).abs(), deliveries(8400, 2).eval("abs(y - p)")
     assert holds(found.onset.within, (loss - sound)[5400:].mean())
+    assert "from 2026-03-19 on, that it was not fitted to" in render.html(found)
     assert diagnose(dated(deliveries(8400, 1), throughout)).onset is None
 
 

@@ -27,12 +27,16 @@ class Leaks:
 
     def gives_away(self, feature: Feature) -> bool:
         values = feature.values[self._rows]
-        if feature.levels is None and feature.size > FEW_LEVELS and self._copies(values):
+        has_many_values = feature.size > FEW_LEVELS
+        if has_many_values and feature.levels is not None:
+            return False
+        if has_many_values and self._copies(values):
             return True
+        if self.is_regression:
+            return False
         # Of a number, only whether there is one: an amount that is paid only on a claim gives the claim away.
-        groups = feature.bins[self._rows] if feature.size <= FEW_LEVELS else np.nan_to_num(values) != 0
-        is_telling = not self.is_regression and (feature.levels is None or feature.size <= FEW_LEVELS)
-        return is_telling and any(_settles(groups.astype(np.int64), fact) for fact in self._facts)
+        groups = np.nan_to_num(values) != 0 if has_many_values else feature.bins[self._rows]
+        return any(_settles(groups.astype(np.int64), fact) for fact in self._facts)
 
     def _copies(self, values: Floats) -> bool:
         """Whether the values are one of the usual formulas, but for rounding."""

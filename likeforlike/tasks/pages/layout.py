@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from likeforlike.formats import clip
 from likeforlike.results import Distribution, Findings, Segment, SegmentSplit
 from likeforlike.stats.metrics import CLIP, METRICS
+from likeforlike.stats.verdict import BLAMING
 from likeforlike.tasks.pages import charts
 from likeforlike.tasks.pages.drawing import Chart
 
@@ -65,6 +66,7 @@ def layout(found: Findings) -> dict[str, object]:
         "score": found.metrics[found.metric],
         "metric_title": charts.metric_title(found),
         "metric_labels": {name: metric.label for name, metric in METRICS[found.task].items()},
+        "is_blamed": found.verdict in BLAMING,
         "probability_floor": CLIP,
         "waterfall": charts.waterfall(found),
         "reading": READINGS[METRICS[found.task][found.metric].best],

@@ -155,7 +155,11 @@ class Sources:
         for name, (relation, _) in tables.items():
             if folded(wanted).replace('"', "").removeprefix("main.") == folded(name):
                 # Only from inside its database can a view in another schema see the tables of main.
-                return self._selected_in(alias, f"select * from {relation}") if "." in name else relation
+                is_such_a_view = "." in name and self.db.rows(
+                    f"select 1 from duckdb_views() where database_name = {sql.literal(alias)} "
+                    f"and schema_name || '.' || view_name = {sql.literal(name)}"
+                )
+                return self._selected_in(alias, f"select * from {relation}") if is_such_a_view else relation
         problem = f"has no table {wanted!r}" if wanted else "needs source.table or source.query"
         raise SettingsError(f"{source.path} {problem}. {suggestion(wanted, tables)}")
 

@@ -129,9 +129,8 @@ def _check_rejected(rejected: list[tuple[int, str, str]], path: Path, delimiter:
                 f"{place} is too long; the limits are {MAX_LINE_BYTES:,} bytes a line and {MAX_FIELD_BYTES:,} a field."
             )
         notes.add(line)
-        is_data = delimiter in text.rstrip(delimiter) or max(map(text.rstrip(delimiter).count, DELIMITERS)) >= max(
-            columns - 1, 3
-        )
+        cells = text.rstrip(delimiter)
+        is_data = delimiter in cells or max(map(cells.count, DELIMITERS)) >= max(columns - 1, 3)
         if is_data or len(notes) > TITLE_LINES:
             problem = "has an unclosed quote" if "QUOTE" in kind else f"does not have the header's {columns} columns"
             raise DataError(
