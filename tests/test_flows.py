@@ -21,7 +21,7 @@ from servers import COMMAND, EMAIL, command, running, until
 
 from likeforlike import monitor_file
 from likeforlike.errors import Busy, SystemFault
-from likeforlike.flows import registry, report
+from likeforlike.flows import registry, report, server
 from likeforlike.flows.server import Address
 from likeforlike.tasks.delivery import archive, reporting, timetable
 
@@ -234,6 +234,20 @@ def test_the_service_from_start_to_stop(tmp_path, inbox, home):
     assert "EmptyPeriod" not in log.read_text()
     with pytest.raises(httpx.ConnectError):
         api.get("/health")
+
+
+@pytest.mark.xdist_group("service")
+def test_our_server_takes_every_call_while_other_runs_write():
+    with server.for_one_command() as address, address.client() as api:
+        flow = api.post("/flows/", json={"name": "busy"}).json()["id"]
+        deployment = api.post("/deployments/", json={"name": "busy", "flow_id": flow, "parameter_openapi_schema": {}})
+
+        def webhook(_):
+            url = f"{address.api_url}/deployments/{deployment.json()['id']}/create_flow_run"
+            return httpx.post(url, json={}, auth=api.auth, timeout=60, trust_env=False).status_code
+
+        with ThreadPoolExecutor(4) as pool:
+            assert set(pool.map(webhook, range(40))) == {201}
 
 
 def served(tmp_path, name, nights_missed):

@@ -154,6 +154,16 @@ def test_rendering_reads_no_file(tmp_path):
     assert [len(PdfReader(BytesIO(render.pdf(page))).pages[0].images) for page in pages] == [0, 1]
 
 
+@pytest.mark.parametrize("interruption", [KeyboardInterrupt, MemoryError])
+def test_an_interrupted_chart_stops_the_pdf(monkeypatch, interruption):
+    def interrupted(*arguments):
+        raise interruption
+
+    monkeypatch.setattr("weasyprint.svg.SVG.draw", interrupted)
+    with pytest.raises(interruption):
+        render.pdf('<svg width="9" height="9"><circle r="4"/></svg>')
+
+
 def test_a_team_sets_its_name_logo_and_paper(diagnose, tmp_path):
     Image.new("RGB", (90, 30), "navy").save(tmp_path / "logo.png")
     found = diagnose(

@@ -6,7 +6,6 @@ import secrets
 import socket
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,18 +20,19 @@ from likeforlike.errors import SettingsError, SystemFault
 from likeforlike.home import home
 
 START_SECONDS = 180
+BUSY_SECONDS = 30
 
 
 class _PatientClient(httpx.Client):
-    """A Prefect server answers 503 while its database is busy, and expects to be asked again."""
+    """A user's own Prefect server answers 503 while its database is busy, and expects to be asked again."""
 
     def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
-        for pause in (0.2, 0.5, 1, 2, 4):
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
             response = super().send(request, **options)
-            if response.status_code != httpx.codes.SERVICE_UNAVAILABLE:
-                break
-            time.sleep(pause)
-        return response
+            if response.status_code != httpx.codes.SERVICE_UNAVAILABLE or time.monotonic() > deadline:
+                return response
+            time.sleep(0.3)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,8 @@ class Address:
             base_url=self.api_url,
             auth=(user, password) if self.auth else None,
             headers={"Authorization": f"Bearer {key}"} if key and not self.auth else None,
-            timeout=15,
+            timeout=BUSY_SECONDS,
+            limits=httpx.Limits(max_keepalive_connections=0),  # the server hangs up after a 503
             trust_env=not self.api_url.startswith("http://127.0.0.1:"),
         )
 
@@ -147,7 +148,7 @@ def _embedded(folder: Path, auth: str, port: int, is_service: bool) -> Iterator[
     }
     with listener, log.open("wb") as output:
         process = subprocess.Popen(
-            [sys.executable, "-m", __name__, str(listener.fileno()), str(int(is_service))],
+            [sys.executable, "-m", f"{__package__}.server_process", str(listener.fileno()), str(int(is_service))],
             env=inherited | settings,
             cwd=folder,
             stdin=subprocess.PIPE,
@@ -192,22 +193,3 @@ def using(address: Address) -> Iterator[None]:
         finally:
             APILogWorker.drain_all(timeout=10)
             EventsWorker.drain_all(timeout=10)
-
-
-def _serve(descriptor: int, is_service: bool) -> None:
-    import uvicorn
-    from prefect.server.api.server import create_app
-
-    app = create_app(final=True, webserver_only=not is_service)
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3))
-
-    def stop_with_parent() -> None:
-        os.read(0, 1)  # returns when the parent closes the pipe, as it does even when it is killed
-        server.should_exit = True
-
-    threading.Thread(target=stop_with_parent, daemon=True).start()
-    server.run([socket.socket(fileno=descriptor)])
-
-
-if __name__ == "__main__":
-    _serve(int(sys.argv[1]), bool(int(sys.argv[2])))

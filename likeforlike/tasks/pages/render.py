@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sys
 from collections.abc import Collection
 from contextlib import redirect_stdout
 from io import StringIO
@@ -52,6 +53,14 @@ def embedded(found: Findings) -> str:
     return str(frame.format(html(found)))
 
 
+def _pass_on_interruptions(record: logging.LogRecord) -> bool:
+    """WeasyPrint logs and swallows whatever stops it drawing a chart, even Ctrl-C, and leaves the chart out."""
+    error = sys.exception()
+    if error and (isinstance(error, MemoryError) or not isinstance(error, Exception)):
+        raise error
+    return True
+
+
 def pdf(page: str) -> bytes:
     try:
         with redirect_stdout(StringIO()):  # it prints a page of advice before it raises
@@ -60,6 +69,7 @@ def pdf(page: str) -> bytes:
         raise SystemFault(INSTALL_PANGO) from error
     for library in ("weasyprint", "fontTools"):
         logging.getLogger(library).setLevel(logging.ERROR)
+    logging.getLogger("weasyprint").addFilter(_pass_on_interruptions)
     fetcher = URLFetcher(allowed_protocols={"data"})
     return bytes(HTML(string=page, url_fetcher=fetcher).write_pdf(pdf_variant="pdf/a-3b"))
 
