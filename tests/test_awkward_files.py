@@ -19,7 +19,7 @@ import likeforlike
 from likeforlike import monitor_file
 from likeforlike.cli import main
 from likeforlike.tasks import sequence
-from likeforlike.tasks.reading import sources
+from likeforlike.tasks.reading import extraction, sources
 from likeforlike.tasks.reading.periods import Job
 
 LOG = dated(deliveries(300, 1), deliveries(300, 2, express=0.6)).replace({"depot": {"york": "Málaga, €"}})
@@ -291,6 +291,26 @@ def test_a_view_in_another_schema_sees_the_tables_of_main(tmp_path, clean):
         connection.execute("create schema marts; create view marts.scored as from predictions")
     monitor = write_monitor(tmp_path, {"path": "warehouse.duckdb", "table": "marts.scored"}, is_dated=True)
     assert figures(likeforlike.diagnose(monitor))[0] == clean[0]
+
+
+@pytest.mark.parametrize(("copied_cells", "is_let_go"), [(10**9, True), (0, False)])
+def test_a_database_is_let_go_of_early_unless_it_is_too_large_to_copy(
+    tmp_path, monkeypatch, clean, copied_cells, is_let_go
+):
+    monitor, writable = write(tmp_path, LOG), []
+    monkeypatch.setattr(extraction, "MAX_COPIED_CELLS", copied_cells)
+
+    def can_write():
+        connect = f"import duckdb; duckdb.connect({str(tmp_path / 'warehouse.duckdb')!r})"
+        return subprocess.run([sys.executable, "-c", connect], capture_output=True).returncode == 0
+
+    def probing(step):
+        if step.__name__ == "alignment":
+            writable.append(can_write())
+        return step
+
+    found = sequence.diagnose(Job(monitor_file.load(monitor)), probing)
+    assert (writable, can_write(), figures(found)[0]) == ([is_let_go], True, clean[0])
 
 
 def test_a_file_that_changes_while_it_is_read_in_place_fails_the_run(tmp_path, monkeypatch):

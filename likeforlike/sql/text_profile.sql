@@ -1,14 +1,21 @@
--- One row: for each text column, whether every cell is beyond doubt a plain number, whether any has a decimal point,
--- and the longest cell.
+-- One row: for each text column, its longest cell and which of the traits asked about it has.
+{% macro trait(name, cell) -%}
+{% if name == "not_plain" %}
+count({{ cell }}) > count(try_cast({{ cell }} as double)) or bool_or(contains({{ cell }}, '_'))
+    or bool_or({{ cell }} >= '0/' and {{ cell }} < '1') {# a leading zero #}
+{%- elif name == "many_values" %}
+approx_count_distinct({{ cell }}) > 100
+{%- elif name == "trailing_zero" %}
+bool_or({{ cell }} like '%._%0')
+{%- elif name == "point" %}
+bool_or(contains({{ cell }}, '.'))
+{%- elif name == "point_is_decimal" %}
+bool_or(contains({{ cell }}, '.') and {{ cell }} not like '%.___')
+{%- endif %}
+{%- endmacro %}
 select
-{% for column in columns %}
-    [
-        count({{ column }}) = count(try_cast({{ column }} as double))
-            and not coalesce(bool_or({{ column }} like '0_%' and {{ column }} not like '0.%' or contains({{ column }}, '_')), false)
-            and (approx_count_distinct({{ column }}) > 100 or not coalesce(bool_or({{ column }} like '%._%0'), false))
-            and not coalesce(bool_and({{ column }} like '%.___') filter (contains({{ column }}, '.')), false),
-        coalesce(bool_or(contains({{ column }}, '.')), false),
-        coalesce(max(strlen({{ column }})), 0)
-    ]{{ "," if not loop.last }}
+{% for cell, names in asked.items() %}
+    coalesce(max(strlen({{ cell }})), 0),
+    [{% for name in names %}case when {{ trait(name, cell) }} then '{{ name }}' end, {% endfor %}null]{{ "," if not loop.last }}
 {% endfor %}
 from {{ relation }}

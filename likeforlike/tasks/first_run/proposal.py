@@ -15,7 +15,7 @@ from likeforlike.tasks.first_run.roles import Roles, guess, named
 from likeforlike.tasks.pages import render
 from likeforlike.tasks.reading.classes import tidy
 from likeforlike.tasks.reading.database import Database, open_database
-from likeforlike.tasks.reading.sources import CATEGORY, NUMBER, TIME, Sources, Table, format_of
+from likeforlike.tasks.reading.sources import CATEGORY, NUMBER, TIME, Listed, Sources, Table, format_of
 
 ROWS = 20_000
 
@@ -66,9 +66,9 @@ def _cell(table: Table, name: str) -> str:
     return f"{sql.name(name)}::double" if NUMBER.fullmatch(table.types[name]) else table.label_of(name)
 
 
-def _likeliest_table(tables: dict[str, tuple[str, list[str]]]) -> str:
+def _likeliest_table(tables: dict[str, Listed]) -> str:
     def likeness(name: str) -> tuple[int, int]:
-        columns = tables[name][1]
+        columns = tables[name].columns
         return sum(bool(named(role, columns)) for role in ("prediction", "outcome", "time")), len(columns)
 
     if not tables:

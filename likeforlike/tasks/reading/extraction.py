@@ -15,6 +15,9 @@ from likeforlike.tasks.reading.periods import Job, Window
 from likeforlike.tasks.reading.schema import Schema
 from likeforlike.tasks.reading.sources import Sources, Table
 
+# A copy lets go of a database early. One that outgrows memory takes longer to make than the whole run in place.
+MAX_COPIED_CELLS = 40_000_000
+
 
 @dataclass(frozen=True)
 class Extract:
@@ -25,7 +28,7 @@ class Extract:
 
 
 def extract(sources: Sources, job: Job) -> Extract:
-    """Create log_rows, and let go of the user's databases."""
+    """Create log_rows, and let go of the user's databases unless it reads them in place."""
     db, monitor = sources.db, job.monitor
 
     def opened(own: Source | None) -> Table:
@@ -56,7 +59,8 @@ def extract(sources: Sources, job: Job) -> Extract:
     classes = create_log_rows(db, job, tables, shared)
     if whole[0] is not whole[1]:
         _refuse_copied_rows(db, job)
-    sources.release()
+    if not any(table.is_stored for table in tables):
+        sources.release()
     return Extract(windows, shared, classes, list(dict.fromkeys(cautions + unmatched)))
 
 
@@ -69,15 +73,17 @@ def _rows_of(db: Database, job: Job, period: str, window: Window, table: Table, 
         *(columns.features or table.types),
     ]
     needed = set(map(table.find, named))
-    cells = ", ".join(sql.name(column) for column in table.types if column in needed)
+    cells = [sql.name(column) for column in table.types if column in needed]
     context = f"Cannot read the {period} period" + (f" (where {window.where})" if window.where else "")
     context += " (in SQL, text takes single quotes)" * ('= "' in (window.where or ""))
     with explained(context):
-        relation = db.keep(f"select {cells} from {table.relation} where {condition}", copy=not table.is_settled)
+        rows = f"from {table.relation} where {condition}"
+        stays = table.is_stored and db.value(f"select count(*) {rows}") * len(cells) > MAX_COPIED_CELLS
+        relation = db.keep(f"select {', '.join(cells)} {rows}", copy=not (table.is_settled or stays))
         if not db.rows(f"select 1 from {relation} limit 1"):
             seen = f", as of {periods.moment_text(job.as_of)}" if job.as_of else ""
             raise EmptyPeriod(f"The {period} period ({window}{seen}) has no rows. {_extent(db, job, table)}", period)
-    return Table(table.label, relation, db.types(relation), True)
+    return Table(table.label, relation, db.types(relation), not stays, is_stored=stays)
 
 
 def _extent(db: Database, job: Job, table: Table) -> str:

@@ -37,6 +37,13 @@ class FrameSource(Source):
     frame: Any = Field(exclude=True)
 
 
+@dataclass(frozen=True)
+class Listed:
+    relation: str
+    is_view: bool
+    columns: list[str]
+
+
 @dataclass
 class Table:
     label: str
@@ -44,6 +51,7 @@ class Table:
     types: dict[str, str]
     is_settled: bool  # it holds no lock and gives the same rows each time, so it need not be copied
     cautions: list[str] = field(default_factory=list)
+    is_stored: bool = False  # it is a table in a user's database, which we hold open
 
     def find(self, name: str | None) -> str | None:
         """The column that a name means, whatever its case and padding."""
@@ -101,11 +109,12 @@ class Sources:
         kind = format_of(paths[0], source) if paths else "frame"
         if source.table and kind != "duckdb":
             raise SettingsError(f"source.table is for DuckDB files, and {source.path} is not one. Remove it.")
+        is_stored = False
         if isinstance(source, FrameSource):
             relation = db.fresh_name()
             db.connection.register(relation, source.frame)
         elif kind == "duckdb":
-            relation = self._in_database(paths, source)
+            relation, is_stored = self._in_database(paths, source)
         elif kind == "parquet":
             relation = f"read_parquet({sql.literal([glob.escape(str(path)) for path in paths])}, union_by_name = true)"
         else:
@@ -116,7 +125,7 @@ class Sources:
         is_text = kind in ("csv", "json")
         # A small Parquet file is quicker to copy once than to decode for each query.
         in_place = kind == "parquet" and sum(path.stat().st_size for path in paths) > SMALL_BYTES
-        table = Table(source.path, relation, db.types(relation), in_place)
+        table = Table(source.path, relation, db.types(relation), in_place, is_stored=is_stored)
         self._files_in_use |= {path: _stamp(path) for path in paths if in_place}
         db.fit_threads_to(len(table.types))
         locate = partial(text_files.line_of, paths if is_text else [], source)
@@ -144,33 +153,32 @@ class Sources:
         nearby = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
         raise SettingsError(f"No file matches {path}. {suggestion(path.name, nearby) if nearby else ''}".strip())
 
-    def _in_database(self, paths: Sequence[Path], source: Source) -> str:
+    def _in_database(self, paths: Sequence[Path], source: Source) -> tuple[str, bool]:
+        """The relation, and whether it is a table rather than a view or a query."""
         if len(paths) > 1:
             raise SettingsError(f"{source.path} matches {len(paths)} databases. Name one.")
         alias = self._attach(paths[0].resolve())
         if source.query:
-            return self._selected_in(alias, _select(source.query))
+            return self._selected_in(alias, _select(source.query)), False
         tables = self.tables(paths[0])
         wanted = source.table or (next(iter(tables)) if len(tables) == 1 else "")
-        for name, (relation, _) in tables.items():
+        for name, listed in tables.items():
             if folded(wanted).replace('"', "").removeprefix("main.") == folded(name):
                 # Only from inside its database can a view in another schema see the tables of main.
-                is_such_a_view = "." in name and self.db.rows(
-                    f"select 1 from duckdb_views() where database_name = {sql.literal(alias)} "
-                    f"and schema_name || '.' || view_name = {sql.literal(name)}"
-                )
-                return self._selected_in(alias, f"select * from {relation}") if is_such_a_view else relation
+                if listed.is_view and "." in name:
+                    return self._selected_in(alias, f"select * from {listed.relation}"), False
+                return listed.relation, not listed.is_view
         problem = f"has no table {wanted!r}" if wanted else "needs source.table or source.query"
         raise SettingsError(f"{source.path} {problem}. {suggestion(wanted, tables)}")
 
-    def tables(self, path: Path) -> dict[str, tuple[str, list[str]]]:
-        """The SQL and the columns of each table and view in a database, by name."""
+    def tables(self, path: Path) -> dict[str, Listed]:
+        """Each table and view in a database, by name."""
         alias = self._attach(path.resolve())
-        listed = self.db.rows(sql.render("tables", database=alias))
-        return {
-            name if schema == "main" else f"{schema}.{name}": (".".join(map(sql.name, (alias, schema, name))), columns)
-            for schema, name, columns in listed
-        }
+        found = {}
+        for schema, name, is_view, columns in self.db.rows(sql.render("tables", database=alias)):
+            relation = ".".join(map(sql.name, (alias, schema, name)))
+            found[name if schema == "main" else f"{schema}.{name}"] = Listed(relation, is_view, columns)
+        return found
 
     def _selected_in(self, alias: str, select: str) -> str:
         self.db.rows(f"use {sql.name(alias)}")

@@ -12,6 +12,7 @@ from likeforlike.monitor import Source
 from likeforlike.tasks.reading.database import Database
 
 MISSING_WORDS = ["", "na", "n/a", "#n/a", "null", "none", "nil", "nat", "-", "–", "—", "?", ".", "\\n", "<na>"]
+FIRST_ROWS = 4_096
 MOSTLY = 0.9  # a column with this share of numbers is a numeric one with some bad cells
 DATES = [
     "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y",
@@ -55,12 +56,10 @@ class Typist:
         """SQL for each column that is not text after all. Those in `numbers` must be numeric."""
         if not columns:
             return {}
-        cells = list(map(sql.name, columns))
-        (profiles,) = self.db.rows(sql.render("text_profile", relation=self.relation, columns=cells))
         typed, forms, marks = {}, {}, set()
-        for column, cell, (plain, has_point, longest) in zip(columns, cells, profiles, strict=True):
-            check_field_size(column, longest)
-            if plain and (self.source.decimal != "," or not has_point):
+        for column, traits in self._traits(columns).items():
+            cell, has_point = sql.name(column), "point" in traits
+            if _is_plain(traits) and (self.source.decimal != "," or not has_point):
                 typed[column] = f"{cell}::double"
                 marks |= {"."} if has_point else set()
                 continue
@@ -81,6 +80,17 @@ class Typist:
             elif form["is_time"] and column not in segments:
                 typed[column] = self.time(column, strict=False)
         return typed
+
+    def _traits(self, columns: list[str]) -> dict[str, set[str]]:
+        """The first rows show most of a column's traits, and then the rest need not be searched for those."""
+        traits: dict[str, set[str]] = {column: set() for column in columns}
+        for relation in (f"(select * from {self.relation} limit {FIRST_ROWS})", self.relation):
+            asked = {sql.name(column): sorted(_undecided(known)) for column, known in traits.items()}
+            (row,) = self.db.rows(sql.render("text_profile", relation=relation, asked=asked))
+            for column, longest, found in zip(columns, row[::2], row[1::2], strict=True):
+                check_field_size(column, longest)
+                traits[column].update(filter(None, found))
+        return traits
 
     def _numeric(self, column: str, form: dict[str, Any], marks: set[str], strict: bool) -> str:
         mark = self.source.decimal or _settled_mark(form) or ("".join(marks) if len(marks) == 1 else "")
@@ -153,6 +163,20 @@ class Typist:
         serial += "then timestamp '1899-12-30' + to_seconds(round(cell::double * 86400)) end"
         dates = [self.source.date_format] if self.source.date_format else DATES
         return [standard, *map(written_as, dates), epoch, serial]
+
+
+def _undecided(traits: set[str]) -> set[str]:
+    """The traits that could still change how a column is read."""
+    if "not_plain" in traits:
+        return set()
+    asked = {"not_plain", "point", "point_is_decimal", "many_values"}
+    return (asked if "many_values" in traits else asked | {"trailing_zero"}) - traits
+
+
+def _is_plain(traits: set[str]) -> bool:
+    """Whether every cell is beyond doubt a number: not a code like 007, a version like 1.10, or 1.250 for 1250."""
+    may_be_version = "trailing_zero" in traits and "many_values" not in traits
+    return "not_plain" not in traits and not may_be_version and ("point" not in traits or "point_is_decimal" in traits)
 
 
 def _is_numeric(form: dict[str, Any]) -> bool:
