@@ -305,3 +305,25 @@ def test_a_month_that_turns_during_the_period_is_a_clock(diagnose):
     periods = {"reference": {"relative": "previous"}, "current": {"last": "14d"}}
     found = diagnose(log.assign(month=log["at"].dt.month), as_of="2026-02-07", **periods)
     assert [column.name for column in found.alignment.set_aside] == ["month"]
+
+
+def test_rescaling_the_classes_wins_what_bayes_rule_does(diagnose):
+    shares, chances = np.array([0.1, 0.1, 0.8]), {name: f"p_{name}" for name in ("cat", "dog", "fox")}
+    log = both(species(ROWS, 1), species(ROWS, 2, shares))
+    found = diagnose(log, task="multiclass", metric="error_rate", columns={"probabilities": chances})
+    now = species(300_000, 0, shares)
+    best = (now[list(chances.values())] * shares / [0.5, 0.3, 0.2]).idxmax(axis=1).str.removeprefix("p_")
+    assert (found.verdict, found.recommendation.action) == ("prevalence", "recalibrate")
+    assert found.recommendation.gain.value == approx((now.y == best).mean() - (now.y == now.p).mean(), abs=0.01)
+
+
+def test_retraining_is_tried_on_a_log_of_decisions(diagnose):
+    log = both(churn(ROWS, 1), churn(ROWS, 2, change=lambda x: -2.6 * x.usage))
+    found = diagnose(log.assign(p=log.p > 0.5), task="binary")
+    assert (found.verdict, [option.action for option in found.remedies]) == ("relationship", ["retrain"])
+    assert found.recommendation.gain.value == approx(found.split.within.value, rel=0.2)
+
+
+def test_predictions_that_run_exactly_backwards_are_pointed_out(diagnose):
+    log = both(churn(300, 1), churn(300, 2))
+    assert "run backwards" in " ".join(diagnose(log.assign(p=0.8 - 0.6 * log.y), task="binary").story.warnings)

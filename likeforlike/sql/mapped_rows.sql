@@ -4,7 +4,7 @@ with named as (
         ({{ y }})::double as raw_y,
         ({{ p }})::double as raw_p,
         {{ decision }} as raw_d,
-        {{ probabilities or "null" }} as probabilities,
+        {{ probabilities or "null::double[]" }} as probabilities,
         {{ weight }} as weight,
         {{ exposure }} as exposure,
         {{ day }} as day,
@@ -42,5 +42,5 @@ select
     weight * exposure as w,
     case when not (immature or not_yet_known) then raw_y / exposure end as outcome,
     case when status = 0 then delay end as delay,
-    * exclude (status, delay, raw_y, raw_p, raw_d, probabilities, weight, immature, not_yet_known)
+    * exclude (status, delay, raw_y, raw_p, raw_d, weight, immature, not_yet_known)
 from judged

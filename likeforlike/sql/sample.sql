@@ -27,6 +27,9 @@ select
     {% for column in numbers %}
     case when abs({{ column }}) < {{ huge }} then {{ column }}::double else 'nan'::double end as {{ column }},
     {% endfor %}
+    {% for place in range(classes) %}
+    coalesce(probabilities[{{ place + 1 }}], 'nan'::double) as chance{{ place }},
+    {% endfor %}
     {% for column in texts %}
     case when strlen({{ column }}) > {{ length }} then left({{ column }}, {{ length }}) || hash({{ column }}) else {{ column }} end as {{ column }},
     {% endfor %}

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from likeforlike.stats import boosting
-from likeforlike.stats.arrays import Floats, Ints, mean
+from likeforlike.stats.arrays import Floats, Ints, mean, totals
 from likeforlike.stats.regression import least_squares, logistic
 from likeforlike.stats.sample import Feature, Sample
 
@@ -20,10 +20,8 @@ def _logits(score: Floats) -> Floats:
 
 
 def _out_of_fold(folds: Ints, weight: Floats, fit: Callable[[Floats], Floats]) -> Floats:
-    predictions = np.zeros(len(folds))
-    for fold in range(boosting.FOLDS):
-        predictions[folds == fold] = fit(weight * (folds != fold))[folds == fold]
-    return predictions
+    by_fold = np.array([fit(weight * (folds != fold)) for fold in range(boosting.FOLDS)])
+    return np.asarray(by_fold[folds, np.arange(len(folds))])
 
 
 def linear_model(sample: Sample, is_binary: bool, features: Sequence[Feature] = ()) -> Callable[[Floats], Floats]:
@@ -53,6 +51,23 @@ def recalibrated(sample: Sample, folds: Ints, is_binary: bool, positive: bool) -
         return sample.score * mean(sample.outcome, weight) / (mean(sample.score, weight) or 1.0)
 
     return _out_of_fold(folds, sample.weight, scaled if positive else linear_model(sample, is_binary))
+
+
+def rebalanced(sample: Sample, chances: Floats, folds: Ints) -> Floats:
+    """Each class's probabilities times the factor that makes them add up to its share of the outcomes."""
+    classes = sample.outcome.astype(np.int64)
+    usable = (np.abs(chances.sum(axis=1) - 1) < 0.02) & (chances >= 0).all(axis=1)
+    chances = np.where(usable[:, None], chances, np.arange(chances.shape[1]) == sample.decision[:, None]) + 1e-9
+
+    def fit(weight: Floats) -> Floats:
+        # Half a row more, so that a class which one fold lacks is not ruled out.
+        actual = totals(classes, weight, chances.shape[1]) + sample.weight.mean() / 2
+        factors = np.ones(len(actual))
+        for _ in range(50):
+            factors = actual / ((weight / (chances @ factors)) @ chances)
+        return np.asarray(chances * factors / (chances @ factors)[:, None])
+
+    return _out_of_fold(folds, sample.weight, fit)
 
 
 def retrained(sample: Sample, start: Floats, features: Sequence[Feature], folds: Ints, is_binary: bool) -> Floats:

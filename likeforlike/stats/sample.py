@@ -80,6 +80,7 @@ class Sample:
     score: Floats
     decision: Floats
     true_class_score: Floats
+    chances: Floats | None  # multiclass: a column of probabilities for each class
     row_weight: Floats  # the user's weight times exposure
     exposure: Floats
     inclusion: Floats

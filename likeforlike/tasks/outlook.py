@@ -15,7 +15,7 @@ from likeforlike.stats.sample import Sample
 from likeforlike.stats.verdict import BLAME_LEVEL
 from likeforlike.tasks.alignment import Aligned
 from likeforlike.tasks.class_balance import class_balance
-from likeforlike.tasks.reading.mapping import FIRST_PENDING, STATUS
+from likeforlike.tasks.reading.mapping import FIRST_PENDING, IMMATURE, STATUS
 from likeforlike.tasks.reweighting import Comparison
 from likeforlike.tasks.snapshot import Snapshot
 
@@ -43,7 +43,7 @@ def outlook(snapshot: Snapshot, aligned: Aligned) -> Forecast:
     prevalence, balance_of_classes = class_balance(snapshot, sample, comparable) if snapshot.classes else (None, None)
     result = Forecast(prevalence=prevalence, class_balance=balance_of_classes)
     waiting = {row.reason: row.rows.current for row in snapshot.excluded if STATUS[row.reason] >= FIRST_PENDING}
-    awaiting, young = snapshot.totals.current.scored < MIN_OUTCOMES, waiting.get("younger than the horizon", 0)
+    awaiting, young = snapshot.totals.current.scored < MIN_OUTCOMES, waiting.get(IMMATURE, 0)
     if awaiting:
         rows, target = sum(waiting.values()) + snapshot.totals.current.scored, sample.pending | sample.scored
     else:

@@ -1,21 +1,24 @@
 """What each simple correction would win back on today's rows."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from likeforlike.formats import short
 from likeforlike.results import Action, Estimate, Export, Remedy
 from likeforlike.stats import boosting, corrections, overlap
-from likeforlike.stats.arrays import Floats
+from likeforlike.stats.arrays import Floats, Ints
 from likeforlike.stats.influence import Figure
-from likeforlike.stats.sample import Sample
+from likeforlike.stats.sample import Feature, Sample
 from likeforlike.stats.verdict import BLAMING
 from likeforlike.tasks import totals
 from likeforlike.tasks.reweighting import Comparison, Reweighting
 from likeforlike.tasks.snapshot import Snapshot
 
 MIN_ROWS = 60
+Trial = tuple[Action, str, Figure | None]  # a correction, in words, and its score
 
 
 @dataclass(frozen=True)
@@ -26,57 +29,69 @@ class Remedies:
 
 
 def remedies(snapshot: Snapshot, found: Reweighting, verdict: str) -> Remedies:
-    comparison, task, metric = found.comparison, snapshot.monitor.task, snapshot.metric
-    correctable = task == "regression" or (task == "binary" and snapshot.has_probabilities)
-    if not (comparison and found.terms and correctable) or comparison.sample.current.sum() < MIN_ROWS:
+    comparison = found.comparison
+    if not (comparison and found.terms) or comparison.sample.current.sum() < MIN_ROWS:
         return Remedies()
-    sample, is_binary, positive = comparison.sample, task == "binary", metric.needs_positive_predictions
     # No one correction suits the days before a break as well as those after it.
-    rows = found.start.rows if found.start and verdict in BLAMING else sample.current
-    today = replace(sample, features=()).take(rows)
-    judge, folds = _Judge(snapshot, today), today.noise.groups(boosting.FOLDS, seed=3)
-    options, uncorrected = [], judge.figure()
-
-    def consider(action: Action, description: str, corrected: Figure | None) -> None:
-        if gain := judge.gain(uncorrected, corrected):
-            options.append(Remedy(action, description, gain))
-
-    if is_binary and metric.uses_threshold:
-        for_f1 = metric.name not in ("error_rate", "accuracy")
-        best = corrections.best_threshold(today, today.weight, for_f1)
-        decisions = corrections.rethresholded(today, today.weight, folds, for_f1)
-        consider(
-            "move_threshold",
-            f"Move the threshold from {short(snapshot.monitor.threshold)} to {short(best)}",
-            judge.figure(None, decisions),
-        )
-    recalibrated = corrections.recalibrated(today, folds, is_binary, positive or metric.best == "one")
-    consider("recalibrate", "Recalibrate the predictions on today's outcomes", judge.figure(recalibrated))
-    if verdict in BLAMING:
-        features = [feature.take(rows) for feature in comparison.adjustment.inputs]
-        consider(
-            "retrain",
-            "Learn from today's features and outcomes",
-            judge.figure(corrections.retrained(today, recalibrated, features, folds, is_binary)),
-        )
+    rows = found.start.rows if found.start and verdict in BLAMING else comparison.sample.current
+    judge = _Judge(snapshot, replace(comparison.sample, features=()).take(rows))
+    if snapshot.monitor.task == "multiclass":
+        return Remedies(judge.options(_for_classes(judge)))
+    inputs = [feature.take(rows) for feature in comparison.adjustment.inputs] if verdict in BLAMING else None
+    tried = list(_on_todays_outcomes(judge, inputs))
     if (
         verdict not in ("population", "stable", "inconclusive")
         or found.over == "classes"
         or not comparison.adjustment.log_ratio.any()
     ):
-        return Remedies(tuple(options))
+        return Remedies(judge.options(tried))
 
+    sample = comparison.sample
     weights, before = overlap.importance_weights(sample, comparison.adjustment), sample.weight * ~sample.current
     names = {feature.name for feature in sample.features}
     terms = sorted(
         (each for each in comparison.adjustment.inputs if each.name in names),
         key=lambda each: -abs(round(found.carriers.get(each.name, 0), 9)),
     )
-    refit = corrections.linear_model(sample, is_binary, terms)
+    refit = corrections.linear_model(sample, snapshot.monitor.task == "binary", terms)
     plain, weighted = (judge.figure(refit(part)[rows]) for part in (before, before * weights))
-    consider("refit", "Refit a line on the reference rows as they are", plain)
-    consider("refit_with_weights", "Refit a line on the reference rows, weighted to today's population", weighted)
-    return Remedies(tuple(options), judge.gain(plain, weighted), _weights_by_id(snapshot, comparison, weights))
+    tried.append(("refit", "Refit a line on the reference rows as they are", plain))
+    tried.append(("refit_with_weights", "Refit a line on the reference rows, weighted to today's population", weighted))
+    return Remedies(judge.options(tried), judge.gain(plain, weighted), _weights_by_id(snapshot, comparison, weights))
+
+
+def _on_todays_outcomes(judge: "_Judge", inputs: list[Feature] | None) -> Iterator[Trial]:
+    """Simplest first. Retraining is tried where there are `inputs` to retrain on."""
+    snapshot, today, folds = judge.snapshot, judge.today, judge.folds
+    metric, is_binary = snapshot.metric, snapshot.monitor.task == "binary"
+    if snapshot.has_probabilities and metric.uses_threshold:
+        for_f1 = metric.name not in ("error_rate", "accuracy")
+        best = corrections.best_threshold(today, today.weight, for_f1)
+        yield (
+            "move_threshold",
+            f"Move the threshold from {short(snapshot.monitor.threshold)} to {short(best)}",
+            judge.figure(None, corrections.rethresholded(today, today.weight, folds, for_f1)),
+        )
+    positive = metric.needs_positive_predictions or metric.best == "one"
+    recalibrated = corrections.recalibrated(today, folds, is_binary, positive)
+    if snapshot.has_probabilities or not is_binary:
+        yield "recalibrate", "Recalibrate the predictions on today's outcomes", judge.figure(recalibrated)
+    if inputs is not None:
+        retrained = corrections.retrained(today, recalibrated, inputs, folds, is_binary)
+        yield "retrain", "Learn from today's features and outcomes", judge.figure(retrained)
+
+
+def _for_classes(judge: "_Judge") -> Iterator[Trial]:
+    today = judge.today
+    if today.chances is not None:
+        chances = corrections.rebalanced(today, today.chances, judge.folds)
+        of_true_class = chances[np.arange(len(today)), today.outcome.astype(np.int64)]
+        corrected = replace(today, decision=chances.argmax(axis=1).astype(float), true_class_score=of_true_class)
+        yield (
+            "recalibrate",
+            "Rescale each class's probability to today's outcomes, and predict the likeliest",
+            _Judge(judge.snapshot, corrected).figure(),
+        )
 
 
 @dataclass(frozen=True)
@@ -85,6 +100,10 @@ class _Judge:
 
     snapshot: Snapshot
     today: Sample
+
+    @cached_property
+    def folds(self) -> Ints:
+        return self.today.noise.groups(boosting.FOLDS, seed=3)
 
     def figure(self, score: Floats | None = None, decision: Floats | None = None) -> Figure | None:
         metric = self.snapshot.metric
@@ -98,6 +117,11 @@ class _Judge:
             return None
         change = self.today.noise.of(after - before)
         return replace(change, value=-self.snapshot.metric.harm(before.value, change.value)).estimate()
+
+    def options(self, tried: Iterable[Trial]) -> tuple[Remedy, ...]:
+        uncorrected = self.figure()
+        gains = ((action, description, self.gain(uncorrected, figure)) for action, description, figure in tried)
+        return tuple(Remedy(action, description, gain) for action, description, gain in gains if gain)
 
 
 def _weights_by_id(snapshot: Snapshot, comparison: Comparison, weights: Floats) -> Export | None:

@@ -19,12 +19,13 @@ from likeforlike.stats.metrics import Metric
 from likeforlike.stats.sample import Feature, Sample
 from likeforlike.tasks import totals
 from likeforlike.tasks.reading.database import Database
-from likeforlike.tasks.reading.mapping import FIRST_PENDING, STATUS
+from likeforlike.tasks.reading.mapping import FIRST_PENDING, IMMATURE, STATUS
 from likeforlike.tasks.reading.schema import Column
 from likeforlike.tasks.survey import CORE, row_key
 
 ROWS = 32_000  # of each half, in each period
 CELLS = 5_000_000  # a wide log gets fewer rows
+MAX_CHANCES = 50  # with more classes, their probabilities are left in the database
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,9 @@ def draw(
     metric: Metric,
     counts: Pair[totals.Totals],
     rows_repeat: bool,
+    classes: int,
 ) -> Drawn:
+    classes = classes if columns.probabilities and classes <= MAX_CHANCES else 0
     budget = min(ROWS, CELLS // max(len(features), 1))
 
     def rate(rows: int) -> float:
@@ -60,7 +63,8 @@ def draw(
     )
     query = sql.render(
         "sample",
-        key=row_key(features),
+        key=row_key(columns, features),
+        classes=classes,
         chance=f"case when current then {now} else {before} end",
         numbers=[*CORE, *(column.key for column in features if column.is_number)],
         texts=[column.key for column in features if not column.is_number],
@@ -93,11 +97,12 @@ def draw(
         current=current,
         scored=status == 0,
         pending=status >= FIRST_PENDING,
-        immature=status == STATUS["younger than the horizon"],
+        immature=status == STATUS[IMMATURE],
         outcome=column_of("y")[rows],
         score=column_of("p")[rows],
         decision=column_of("d")[rows],
         true_class_score=column_of("q")[rows],
+        chances=np.column_stack([column_of(f"chance{place}")[rows] for place in range(classes)]) if classes else None,
         row_weight=np.where((status == 0) | (status >= FIRST_PENDING), column_of("w")[rows], 0.0),
         exposure=column_of("exposure")[rows],
         inclusion=np.where(copies * chance >= 1, kept / copies, chance)[rows],

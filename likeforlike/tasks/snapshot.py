@@ -20,7 +20,7 @@ from likeforlike.stats.sample import Feature, Sample
 from likeforlike.tasks import sampling, totals
 from likeforlike.tasks.reading.database import Database
 from likeforlike.tasks.reading.extraction import Extract, extract
-from likeforlike.tasks.reading.mapping import FIRST_PENDING, STATUS
+from likeforlike.tasks.reading.mapping import FIRST_PENDING, OUT_OF_RANGE, STATUS
 from likeforlike.tasks.reading.periods import Job
 from likeforlike.tasks.reading.sources import Sources
 from likeforlike.tasks.sampling import Drawn
@@ -94,7 +94,7 @@ def snapshot(sources: Sources, job: Job) -> Snapshot:
     db, monitor = sources.db, job.monitor
     check_metric(monitor)
     found = extract(sources, job)
-    surveyed = survey(db, found.schema.features)
+    surveyed = survey(db, monitor.columns, found.schema.features)
     census = db.records(sql.render("census"))
     excluded = _exclusions(census)
     usable = [row for row in census if row["status"] == 0 or row["status"] >= FIRST_PENDING]
@@ -115,6 +115,7 @@ def snapshot(sources: Sources, job: Job) -> Snapshot:
     sums = totals.exact(db, list(allowed.values()), score_rank)[0]
     repeats = dict(db.rows(sql.render("repeated_ids"))) if monitor.columns.id else {}
     last_day = max((row["last_day"] for row in census if row["current"] and row["last_day"] is not None), default=None)
+    classes = len(found.classes.names) if found.classes else 0
     return Snapshot(
         db=db,
         job=job,
@@ -130,7 +131,7 @@ def snapshot(sources: Sources, job: Job) -> Snapshot:
         last_day=None if last_day is None else date.fromisoformat(day_text(last_day)),
         fingerprint=surveyed.fingerprint,
         trend=_trend(db, monitor) if monitor.columns.time else (),
-        drawn=sampling.draw(db, monitor.columns, found.schema.features, metric, sums, surveyed.rows_repeat),
+        drawn=sampling.draw(db, monitor.columns, found.schema.features, metric, sums, surveyed.rows_repeat, classes),
     )
 
 
@@ -142,7 +143,7 @@ def _check_usable(
         return float(rows.get(status, 0) / sum(rows.values()))
 
     # In one period alone, that is a change of definition. In both, the rows that are left would be a biased few.
-    stray = min(share(period, STATUS["prediction out of range"]) for period in (False, True))
+    stray = min(share(period, STATUS[OUT_OF_RANGE]) for period in (False, True))
     if monitor.task != "regression" and stray > NOT_PROBABILITIES:
         wanted = (
             f"Column {monitor.columns.prediction!r} must hold probabilities from 0 to 1, or decisions"

@@ -9,6 +9,7 @@ import numpy as np
 from likeforlike import sql
 from likeforlike.errors import DataError
 from likeforlike.limits import MAX_SEGMENT_VALUES
+from likeforlike.monitor import Columns
 from likeforlike.tasks.reading.database import Database
 from likeforlike.tasks.reading.schema import Column
 from likeforlike.tasks.reading.text_columns import check_field_size
@@ -23,14 +24,14 @@ class Survey:
     rows_repeat: bool
 
 
-def row_key(features: Sequence[Column]) -> str:
-    columns = ["current", "status", *CORE, "day", "cluster", "id", *(column.key for column in features)]
-    return f"hash(hash({', '.join(columns)}))"
+def row_key(columns: Columns, features: Sequence[Column]) -> str:
+    parts = ["current", "status", *CORE, "day", "cluster", "id", *(column.key for column in features)]
+    return f"hash(hash({', '.join(parts + ['probabilities'] * bool(columns.probabilities))}))"
 
 
-def survey(db: Database, features: Sequence[Column]) -> Survey:
+def survey(db: Database, columns: Columns, features: Sequence[Column]) -> Survey:
     texts = [column for column in features if not column.is_number]
-    query = sql.render("survey", key=row_key(features), texts=[column.key for column in texts])
+    query = sql.render("survey", key=row_key(columns, features), texts=[column.key for column in texts])
     rows, totals, *lengths = zip(*db.rows(query), strict=True)
     for column, by_bucket in zip(texts, lengths, strict=True):
         check_field_size(column.name, max(by_bucket))

@@ -10,6 +10,7 @@ from likeforlike.tasks.reading.periods import Job, moment_sql
 from likeforlike.tasks.reading.schema import Schema
 from likeforlike.tasks.reading.sources import Table
 
+IMMATURE, OUT_OF_RANGE = "younger than the horizon", "prediction out of range"
 # A row's status is its first fault, counted from 1. The last four leave a prediction that awaits its outcome.
 FAULTS = {
     "weight missing": "weight is null",
@@ -20,15 +21,15 @@ FAULTS = {
     "exposure zero or negative": f"exposure < {1 / HUGE}",
     "prediction missing": "raw_p is null or raw_d is null",
     "prediction NaN or infinite": f"not abs(raw_p) < {HUGE}",
-    "prediction out of range": "not ({prediction_in_range})",
+    OUT_OF_RANGE: "not ({prediction_in_range})",
     "outcome out of range": f"abs(raw_y) < {HUGE} and not ({{outcome_in_range}})",
-    "younger than the horizon": "immature",
+    IMMATURE: "immature",
     "outcome not yet known": "not_yet_known",
     "outcome missing": "raw_y is null",
     "outcome NaN or infinite": f"not abs(raw_y) < {HUGE}",
 }
 STATUS = {reason: place for place, reason in enumerate(FAULTS, 1)}
-FIRST_PENDING = STATUS["younger than the horizon"]
+FIRST_PENDING = STATUS[IMMATURE]
 
 
 def create_log_rows(db: Database, job: Job, tables: list[Table], schema: Schema) -> Classes | None:

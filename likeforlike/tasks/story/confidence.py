@@ -86,9 +86,10 @@ class Confidence(Voice):
             )
         if found.verdict == "awaiting_outcomes" and self.monitor.outcomes:
             yield from found.alignment.cautions[:2]  # which say why outcomes that were given do not count
-        if "auc" in found.metrics and (found.metrics["auc"].reference or 1) < BACKWARDS:
+        auc = found.metrics["auc"].reference if "auc" in found.metrics else None
+        if auc is not None and auc < BACKWARDS:
             yield (
-                f"The predictions run backwards in the reference: AUC is {number(found.metrics['auc'].reference, 2)}. "
+                f"The predictions run backwards in the reference: AUC is {number(auc, 2)}. "
                 "Check that positive names the class that they are the probability of."
             )
         for row in found.excluded:

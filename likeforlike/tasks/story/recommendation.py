@@ -3,6 +3,7 @@
 from likeforlike.formats import clip, count, listing, number, percent, roughly, short
 from likeforlike.results import Action, Estimate, Findings, Recommendation, Remedy
 from likeforlike.tasks.outlook import Forecast
+from likeforlike.tasks.reading.mapping import IMMATURE
 from likeforlike.tasks.remedies import Remedies
 from likeforlike.tasks.story.voice import Voice
 
@@ -93,7 +94,7 @@ def _to_settle(found: Findings) -> str:
 
 
 def _awaiting(found: Findings, forecast: Forecast, has_ids: bool) -> str:
-    young = any(row.reason == "younger than the horizon" and row.rows.current for row in found.excluded)
+    young = any(row.reason == IMMATURE and row.rows.current for row in found.excluded)
     advice = "Run again once outcomes have arrived."
     if request := forecast.request:
         enough, needed = request.rows >= (forecast.labels_needed or 0), roughly(forecast.labels_needed or 0)
@@ -160,11 +161,11 @@ def _for_a_changed_relationship(voice: Voice, remedies: Remedies) -> Recommendat
         simplest, best = _simplest(paying), max(paying, key=lambda option: option.gain.value)
         further = best.action == "retrain" and best.gain.value > simplest.gain.high
         return _wins(voice, simplest, f" Retraining would win {voice.figure(best.gain.value)}." * further + where)
-    tried = (
-        "No simple correction wins back half of the loss, so the model may need inputs that the log lacks."
-        if remedies.options
-        else "No simple correction could be tested on these predictions."
-    )
+    tried = "No simple correction could be tested on these predictions."
+    if remedies.options:
+        has_retrained = any(option.action == "retrain" for option in remedies.options)
+        lacking = ", so the model may need inputs that the log lacks" * has_retrained
+        tried = f"No simple correction wins back half of the loss{lacking}."
     return _advice("retrain", f"Comparable cases score worse. {tried}{where}")
 
 
@@ -185,7 +186,7 @@ def _for_a_changed_population(voice: Voice, remedies: Remedies) -> Recommendatio
     tried = (
         "No simple correction wins back as much as the tolerance"
         if remedies.options
-        else "The model treats comparable cases as it did"
+        else "No correction could be tested, and the model treats comparable cases as it did"
     )
     cases = "harder" if found.direction == "worse" else "easier"
     return _advice(
