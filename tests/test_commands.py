@@ -107,6 +107,14 @@ def test_init_writes_a_monitor_file_that_runs(tmp_path, monkeypatch, log, expect
     assert (found.rows.reference, found.rows.current, found.verdict) == (400, 400, "inconclusive")
 
 
+@pytest.mark.parametrize(("labels", "is_a_guess"), [(["reference", "current"], False), (["north", "south"], True)])
+def test_init_says_when_the_periods_are_a_guess(tmp_path, monkeypatch, capsys, labels, is_a_guess):
+    monkeypatch.chdir(tmp_path)
+    log = deliveries(200, 1).rename(columns={"y": "actual", "p": "predicted"})
+    log.assign(site=np.repeat(labels, 100)).to_csv("log.csv", index=False)
+    assert (main(["init", "log.csv"]), "is a guess" in capsys.readouterr().out) == (0, is_a_guess)
+
+
 def test_help_imports_no_library_and_diagnose_no_prefect(tmp_path):
     def imported(*arguments):
         done = subprocess.run(

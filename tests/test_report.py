@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from logs import both, churn, dated, defects, deliveries, species
+from logs import both, churn, dated, defects, deliveries, feature, species
 from logs import diagnose as diagnose_in
 from PIL import Image
 from playwright.sync_api import sync_playwright
 from pypdf import PdfReader
 
 from likeforlike.monitor import VERDICTS
-from likeforlike.tasks.pages import render
+from likeforlike.tasks.pages import charts, render
 
 ROWS = 5000
 HOSTILE = ["<script>alert(1)</script>", "{{ 7*7 }}", "=1+1", "two\nlines", '"><img src=file:///etc/passwd>']
@@ -162,6 +162,14 @@ def test_an_interrupted_chart_stops_the_pdf(monkeypatch, interruption):
     monkeypatch.setattr("weasyprint.svg.SVG.draw", interrupted)
     with pytest.raises(interruption):
         render.pdf('<svg width="9" height="9"><circle r="4"/></svg>')
+
+
+@pytest.mark.parametrize("levels", [["Mon", "Tue", "Sat"], ["2-9", "10-49", "100+"]])
+def test_levels_with_an_order_of_their_own_are_charted_in_it(diagnose, levels):
+    log = both(deliveries(300, 1), deliveries(300, 2))
+    found = diagnose(log.assign(depot=log.depot.map(dict(zip(["hull", "york", "leeds"], levels, strict=True)))))
+    drawn = str(vars(charts.distribution(feature(found, "depot"))))
+    assert sorted(levels, key=drawn.index) == levels
 
 
 def test_a_team_sets_its_name_logo_and_paper(diagnose, tmp_path):

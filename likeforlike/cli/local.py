@@ -43,8 +43,9 @@ def init(arguments: Namespace) -> None:
     text = proposal.propose(Source(path=arguments.source, table=arguments.table), arguments.out)
     files.write(arguments.out.parent, {arguments.out.name: text.encode()})
     say(f"Wrote {arguments.out}, which proposes:")
+    to_check = ("task", "metric", "positive", "outcome", "prediction", "reference", "current", "# Caution")
     for line in text.splitlines():
-        if line.startswith(("task", "metric", "positive", "outcome", "prediction", "reference", "current")):
+        if line.startswith(to_check):
             say(f"  {line.partition('  #')[0]}")
     say(f"Check those, then run: likeforlike diagnose {shlex.quote(str(arguments.out))} --out report")
 

@@ -13,11 +13,11 @@ from likeforlike.errors import DataError
 from likeforlike.monitor import Source
 from likeforlike.tasks.first_run.roles import Roles, guess, named
 from likeforlike.tasks.pages import render
-from likeforlike.tasks.reading.classes import tidy
 from likeforlike.tasks.reading.database import Database, open_database
 from likeforlike.tasks.reading.sources import CATEGORY, NUMBER, TIME, Listed, Sources, Table, format_of
 
 ROWS = 20_000
+REFERENCE_WORDS = re.compile(r"(ref|reference|train|training|val|valid|validation|base|baseline|old|before)(?![a-z])")
 
 
 def propose(source: Source, destination: Path) -> str:
@@ -57,6 +57,7 @@ def propose(source: Source, destination: Path) -> str:
         table=source.table,
         found=found,
         periods=periods,
+        guessed_from=defining if defining and not _telling(rows, [defining]) else None,
         segments=sorted(segments, key=lambda name: rows[name].nunique())[:3],
         features=features,
     )
@@ -74,6 +75,15 @@ def _likeliest_table(tables: dict[str, Listed]) -> str:
     if not tables:
         raise DataError("The database has no tables.")
     return max(tables, key=likeness)
+
+
+def _names_a_reference(value: object) -> bool:
+    return bool(REFERENCE_WORDS.match(str(value).strip().lower()))
+
+
+def _telling(rows: pd.DataFrame, columns: list[str]) -> list[str]:
+    """The columns whose name or values say that they hold the period."""
+    return named("period", columns) + [name for name in columns if any(map(_names_a_reference, rows[name].unique()))]
 
 
 def _periods(db: Database, table: Table, rows: pd.DataFrame, found: Roles) -> tuple[list[str], str | None]:
@@ -102,16 +112,13 @@ def _periods(db: Database, table: Table, rows: pd.DataFrame, found: Roles) -> tu
     # Periods are usually logged one after the other, so their column hardly changes from one id to the next.
     in_order = rows.sort_values(found.roles["id"]) if "id" in found.roles else rows
     blocked = [name for name in few if (in_order[name] != in_order[name].shift()).sum() == rows[name].nunique()]
-    column = next(iter([*named("period", blocked), *named("period", few), *blocked, *few]), None)
+    column = next(iter([*_telling(rows, blocked), *_telling(rows, few), *blocked, *few]), None)
     if column is None:
         raise DataError(
             f"{table.label} has no time column, and none that could tell two periods apart. Add one, "
             "or write the monitor file with a source for each period."
         )
-    values = sorted(
-        rows[column].dropna().unique(),
-        key=lambda value: (tidy(value)[:3] not in ("ref", "tra", "val", "bas", "old", "bef"), value),
-    )
+    values = sorted(rows[column].dropna().unique(), key=lambda value: (not _names_a_reference(value), value))
     shown = column if re.fullmatch("[a-z]+_[a-z_]+|year|period", column) else sql.name(column)
     conditions = [
         f"{shown} = {f'{value:.15g}' if isinstance(value, float) else sql.literal(value)}"

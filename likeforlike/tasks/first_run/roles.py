@@ -20,7 +20,7 @@ WORDS = {
     "version": "version",
     "weight": "weights",
     "exposure": "exposure",
-    "period": "period split set dataset phase cohort batch year quarter month week site",
+    "period": "period split set dataset phase cohort batch year quarter month week",
 }
 
 

@@ -1,6 +1,8 @@
 """The report's charts. Each returns None when it would have nothing to show."""
 
+import calendar
 import math
+import re
 from collections.abc import Sequence
 from itertools import accumulate, groupby
 
@@ -12,6 +14,11 @@ from likeforlike.tasks.pages.drawing import ALERT, CURRENT, GRID, INK, MUTED, RE
 
 MAX_LEVELS = 8
 MAX_TREND_POINTS = 60
+CALENDAR = {
+    name.lower(): place
+    for names in (calendar.day_name, calendar.day_abbr, calendar.month_name, calendar.month_abbr)
+    for place, name in enumerate(names)
+}
 PERIOD_DOTS = ("reference", MUTED, "ring"), ("today", CURRENT, "dot")
 
 
@@ -73,9 +80,24 @@ def _paired_bars(title: str, bins: Sequence[Bin], note: str = "") -> Chart:
     return chart
 
 
+def _in_natural_order(bins: list[Bin]) -> list[Bin]:
+    """Weekdays, months and levels that start with a number have an order of their own. Others stay in order of size."""
+
+    def place(part: Bin) -> float | None:
+        leading = re.match(r"[0-9]+(\.[0-9]+)?", part.label)
+        return float(leading[0]) if leading else CALENDAR.get(part.label.lower())
+
+    named = [part for part in bins if not part.label.startswith("(")]
+    if None in map(place, named):
+        return bins
+    return sorted(named, key=lambda part: place(part) or 0) + [part for part in bins if part not in named]
+
+
 def distribution(column: Distribution, role: str = "") -> Chart | None:
     bins = list(column.bins)
-    if column.kind == "category" and len(bins) > MAX_LEVELS:
+    if column.kind == "category" and len(bins) <= MAX_LEVELS:
+        bins = _in_natural_order(bins)
+    elif column.kind == "category":
         bins.sort(key=lambda part: -max(part.share.reference, part.share.current))
         rest = bins[MAX_LEVELS - 1 :]
         pooled = Pair(sum(part.share.reference for part in rest), sum(part.share.current for part in rest))
