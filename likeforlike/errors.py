@@ -1,5 +1,6 @@
 """The errors that users see. Each message is one line that names the fix."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -12,6 +13,17 @@ class Error(Exception):
 
 class SettingsError(Error):
     """The monitor file, an argument or the environment is wrong."""
+
+
+class Unwritable(SettingsError):
+    """A folder cannot be written to."""
+
+    @classmethod
+    def of(cls, folder: object, cause: OSError, fix: str = "") -> "Unwritable":
+        is_full = cause.errno in (errno.ENOSPC, errno.EDQUOT)
+        error = cls(f"Cannot write to {folder}: {cause.strerror}. {'' if is_full else fix}".strip())
+        error.exit_status = SystemFault.exit_status if is_full else cls.exit_status
+        return error
 
 
 class DataError(Error):

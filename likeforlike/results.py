@@ -376,6 +376,7 @@ class Findings:
     versions: Pair[dict[str, float]]  # the share of the rows that each scored
     version_changed: bool
     release: str | None
+    later_versions: tuple[str, ...]
     stale: str | None
     rows: Pair[int]
     scored_rows: Pair[int]

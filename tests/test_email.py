@@ -15,6 +15,7 @@ from servers import EMAIL, PASSWORD
 import likeforlike
 from likeforlike import monitor_file
 from likeforlike.cli import main
+from likeforlike.errors import Busy
 from likeforlike.tasks.delivery import archive, outbox, reporting, smtp
 from likeforlike.tasks.reading.periods import Job
 
@@ -216,3 +217,23 @@ def test_a_damaged_history_disturbs_no_other_monitor(run, home, capsys):
     run()
     assert (main(["history"]), "model: population" in capsys.readouterr().out) == (1, True)
     assert "run.json is damaged" in (home / "index.html").read_text()
+
+
+@pytest.mark.parametrize("later", [BROKEN, BROKEN[1:]])
+def test_an_alert_that_nobody_had_goes_out_once_mail_works(run, inbox, later):
+    email, inbox.answers = EMAIL | {"when": "change"}, {EMAIL["to"][0]: "554 relay access denied"}
+    with pytest.raises(likeforlike.SystemFault, match="relay access denied"):
+        run(BROKEN, email=email)
+    inbox.answers.clear()
+    run(later, email=email), run(BROKEN[2:], email=email)
+    assert [subject.split()[1] for subject in inbox.subjects] == ["relationship,"]
+
+
+def test_a_follow_up_that_meets_a_lock_is_not_news(tmp_path, monkeypatch):
+    def locked(job, step):
+        raise Busy("It is locked.")
+
+    job = Job(monitor_file.load(write(tmp_path, MIXED.assign(v="1"), columns={"version": "v"})), None, "2")
+    waiting = reporting.report(job).run
+    monkeypatch.setattr(reporting, "diagnose", locked)
+    assert (reporting.report(job, only_if_changed=True).error, archive.runs("model")) == (None, [waiting])

@@ -1,11 +1,13 @@
 """The flows, against a real Prefect server and a real SMTP server."""
 
+import errno
 import json
 import signal
 import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
@@ -17,13 +19,14 @@ from logs import deliveries, write
 from prefect.client.schemas.objects import FlowRun
 from prefect.logging import disable_run_logger
 from prefect.states import Crashed
-from servers import COMMAND, EMAIL, command, running, until
+from servers import COMMAND, EMAIL, command, free_port, running, until
 
 from likeforlike import monitor_file
-from likeforlike.errors import Busy, SystemFault
+from likeforlike.errors import Busy, Error, SystemFault
 from likeforlike.flows import registry, report, server
 from likeforlike.flows.server import Address
 from likeforlike.tasks.delivery import archive, reporting, timetable
+from likeforlike.tasks.reading.periods import Job
 
 pytestmark = pytest.mark.xdist_group("prefect")
 STEPS = [
@@ -231,9 +234,56 @@ def test_the_service_from_start_to_stop(tmp_path, inbox, home):
         str(NOW.date() - timedelta(days)) for days in (2, 1, 0)
     ]
     assert address["auth"].split(":")[1] not in log.read_text()
-    assert "EmptyPeriod" not in log.read_text()
+    assert ("EmptyPeriod" in log.read_text(), "NoneType" in log.read_text()) == (False, False)
     with pytest.raises(httpx.ConnectError):
         api.get("/health")
+
+
+@pytest.mark.xdist_group("service")
+def test_a_restart_resumes_a_release_retires_a_monitor_and_outlives_a_broken_file(tmp_path, inbox, home):
+    kept, removed, broken = (monitor_in(tmp_path, name) for name in ("kept", "removed", "broken"))
+
+    @contextmanager
+    def serving(*monitors):
+        log = tmp_path / f"serve-{len(monitors)}.log"
+        with running([*COMMAND, "serve", *monitors], log) as service:
+            until(lambda: "Reports:" in log.read_text())
+            yield Address.of_service().client()
+            service.terminate()
+            assert service.wait(60) == 0
+
+    with serving(kept, removed, broken) as api:
+        deployment = api.get("/deployments/name/likeforlike-release/kept").json()["id"]
+        cut_short = {"parameters": {"version": "2"}, "state": {"type": "CANCELLED"}}
+        api.post(f"/deployments/{deployment}/create_flow_run", json=cut_short).raise_for_status()
+        sound = broken.read_text()
+        broken.write_text("name =")
+    with serving(kept, broken) as api:
+        assert api.get("/deployments/name/likeforlike-release/removed").status_code == 404
+        (tmp_path / "copy.toml").write_text(sound)
+        assert command("release", tmp_path / "copy.toml", "--version", "3").returncode == 0
+        until(lambda: len(inbox.messages) >= 2)
+    assert sorted(subject.split(" (")[0] for subject in inbox.subjects) == [
+        "broken version 3: failed",
+        "kept version 2: awaiting outcomes",
+    ]
+    assert [run.release for run in reporting.open_releases("broken")] == ["3"]
+
+
+def test_a_run_that_cannot_reach_its_server_sends_an_email(tmp_path, inbox):
+    result = command("run", monitor_in(tmp_path, "alone"), PREFECT_API_URL=f"http://127.0.0.1:{free_port()}/api")
+    assert (result.returncode, inbox.subjects) == (1, ["alone: failed (no verdict)"])
+
+
+def test_a_full_disk_sends_an_email(tmp_path, inbox, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monitor = monitor_file.load(monitor_in(tmp_path, "full"))
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(Error, match="No space left") as raised:
+        report.Session(monitor).carry_out(lambda session: reporting.report(Job(monitor)))
+    assert (raised.value.exit_status, inbox.subjects) == (1, ["full: failed (no verdict)"])
 
 
 @pytest.mark.xdist_group("service")

@@ -109,3 +109,15 @@ def test_an_old_outage_does_not_hide_a_stale_log(diagnose):
 def test_quiet_weekends_are_not_staleness(diagnose):
     log = deliveries(8700, 1).assign(at=pd.date_range("2026-01-01", periods=8700, freq="864s"))
     assert diagnose(log[log["at"].dt.day_of_week < 5], as_of="2026-03-30", current={"last": "28d"}).stale is None
+
+
+def test_a_release_that_goes_back_to_an_earlier_version(diagnose):
+    def gone_back(*versions):
+        log = deliveries(4000, 1).assign(at=pd.date_range("2026-01-01", periods=4000, freq="30min"), id=range(4000))
+        log = log.assign(v=np.repeat(versions, 1000), p=lambda x: x.p + 5 * (x.v == "bad"))
+        return diagnose(log, version=versions[-1], columns=COLUMNS)
+
+    to_the_first, to_another = gone_back("1", "1", "bad", "1"), gone_back("1", "2", "bad", "2")
+    assert (to_the_first.periods.reference, to_the_first.direction) == ("version bad", "better")
+    assert to_another.periods.reference.startswith("version 1")
+    assert "the report on version bad" in to_another.story.warnings[0]

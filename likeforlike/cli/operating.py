@@ -5,6 +5,7 @@ import signal
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,10 +24,14 @@ if TYPE_CHECKING:
 Times = Callable[[Monitor], list[datetime | None]]
 
 
-def _load(paths: list[Path], refuse: Callable[[Error], None] | None = None) -> dict[Path, Monitor]:
+def _load(paths: list[Path]) -> tuple[dict[Path, Monitor], dict[Path, Error]]:
+    """The monitors, and why any other file is not one."""
+    from likeforlike.tasks.delivery import smtp
     from likeforlike.tasks.first_run.preflight import check_settings
 
+    smtp.Server.from_environment()
     monitors: dict[Path, Monitor] = {}
+    broken: dict[Path, Error] = {}
     for path in dict.fromkeys(path.absolute() for path in paths):
         try:
             monitor = monitor_file.load(path)
@@ -37,9 +42,22 @@ def _load(paths: list[Path], refuse: Callable[[Error], None] | None = None) -> d
                 )
             monitors[path] = monitor
         except Error as error:
-            if refuse is None:
-                raise
-            refuse(error)
+            broken[path] = error
+    return monitors, broken
+
+
+def _load_to_serve(paths: list[Path]) -> dict[Path, Monitor]:
+    """At a restart nobody is watching, so a broken file stops no other monitor, and its own runs email the cause."""
+    from likeforlike.flows import registry
+
+    monitors, broken = _load(paths)
+    before = {path: monitor for path in (*monitors, *broken) if (monitor := registry.as_served(path))}
+    for path, error in broken.items():
+        if not before:
+            raise error
+        complain(error)
+        if path in before and before[path].slug not in [monitor.slug for monitor in monitors.values()]:
+            monitors[path] = before[path]
     return monitors
 
 
@@ -47,15 +65,25 @@ def _run_flows(
     paths: list[Path], times: Times, version: str | None = None, sends: bool = True, fail_on: str = ""
 ) -> int:
     """One monitor's trouble does not stop the others."""
-    failing, statuses = terminal.failing_verdicts(fail_on), [0]
-    monitors = _load(paths, lambda error: statuses.append(complain(error)))
+    from likeforlike.tasks.delivery import reporting
+    from likeforlike.tasks.reading.periods import Job
+
+    failing = terminal.failing_verdicts(fail_on)
+    monitors, broken = _load(paths)
+    statuses = list(map(complain, broken.values()))
     if not monitors:
         return max(statuses)
     # Prefect's own log goes to its server; the terminal gets the verdicts, and one line for an error.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    with server.for_one_command() as address, server.using(address):
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(server.using(stack.enter_context(server.for_one_command())))
+        except (Error, OSError) as error:
+            for monitor in monitors.values() if sends else ():
+                with suppress(Error):  # the first error is the one to show
+                    reporting.tell_failure(Job(monitor, None, version), error)
+            raise
         from likeforlike.flows.report import run_now
-        from likeforlike.tasks.reading.periods import Job
 
         for monitor in monitors.values():
             session = run_now(
@@ -79,7 +107,8 @@ def _show(outcome: "Outcome", briefly: bool) -> None:
             outbox.status(run) if outcome.is_new else f"same data and settings as an earlier run ({outbox.status(run)})"
         )
         paths = [path for name in ("report.html", "report.pdf", "message.eml") if (path := run.folder / name).exists()]
-        terminal.show(run.monitor, run.verdict, run.direction, [run.headline, f"{news.capitalize()}."], paths)
+        lines = [*["The log has gone stale."] * run.is_stale, run.headline, f"{news.capitalize()}."]
+        terminal.show(run.monitor, run.verdict, run.direction, lines, paths)
 
 
 def run(arguments: Namespace) -> int:
@@ -107,7 +136,7 @@ def demo(arguments: Namespace) -> int:
 
 
 def serve(arguments: Namespace) -> None:
-    monitors = _load(arguments.monitors)
+    monitors, is_own_server = _load_to_serve(arguments.monitors), server.Address.from_environment() is None
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # until the runner takes it over
     with server.for_the_service(arguments.port) as address, server.using(address):
         from likeforlike.flows import service
@@ -116,18 +145,22 @@ def serve(arguments: Namespace) -> None:
             for monitor in monitors.values():
                 nightly = f"at {monitor.schedule.cron} ({monitor.timezone}) and " if monitor.schedule else ""
                 say(f"Serving {monitor.name} as {monitor.slug}: {nightly}after each release.")
-            if server.Address.from_environment() is None:
+            if is_own_server:
                 say(
                     f"Prefect UI: {address.api_url.removesuffix('/api')} (sign in with the auth in "
                     f"{server.service_file()})"
                 )
             say(f"Reports: {home() / 'index.html'}")
 
+        if is_own_server:  # a user's server may have other services with this home
+            service.retire_all_but(monitors)
         service.serve(monitors, when_ready)
 
 
 def deploy(arguments: Namespace) -> None:
-    monitors = _load(arguments.monitors)
+    monitors, broken = _load(arguments.monitors)
+    for error in broken.values():
+        raise error
     if server.Address.from_environment() is None:
         raise SettingsError(
             "Set PREFECT_API_URL to the server that the workers use. On one machine, use `likeforlike serve`."

@@ -21,6 +21,12 @@ def served() -> dict[str, Path]:
     return {entry.stem: entry for entry in sorted((home() / "served").glob("*.json"))}
 
 
+def as_served(path: Path) -> Monitor | None:
+    """The monitor that was served from this file, for when the file is broken."""
+    slugs = [slug for slug, entry in served().items() if json.loads(entry.read_bytes())["path"] == str(path)]
+    return look_up(slugs[0])[0] if slugs else None
+
+
 def look_up(slug: str) -> tuple[Monitor, Error | None]:
     """The monitor as its file now stands. If that is broken: as it was served, so that someone can be told, and why."""
     entries = served()

@@ -4,15 +4,16 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from typing import Annotated, Any, ParamSpec, TypeVar, cast
 
 from prefect import flow, get_run_logger, runtime, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import FlowRun, State
-from prefect.states import Failed
+from prefect.states import Completed, Failed
 from pydantic import Field
 
-from likeforlike.errors import Busy, Error, SettingsError, SystemFault
+from likeforlike.errors import Busy, EmptyPeriod, Error, SettingsError, SystemFault, Unwritable
 from likeforlike.flows import names, registry
 from likeforlike.monitor import Monitor
 from likeforlike.tasks.delivery import archive, outbox, reporting, timetable
@@ -45,7 +46,8 @@ class Session:
                     return self.watch(function)(*args, **kwargs)
                 except Error as error:  # it explains itself, so the log needs no traceback
                     refusals.append(error)
-                    return Failed(message=str(error))
+                    ending = partial(Completed, name="NoRows") if isinstance(error, EmptyPeriod) else Failed
+                    return ending(message=str(error))
 
             state = task(name=function.__name__, cache_policy=NO_CACHE, persist_result=False)(run)(return_state=True)
             if refusals:
@@ -62,8 +64,8 @@ class Session:
         return outcome
 
     def follow_up(self) -> None:
-        for version in reporting.open_releases(self.monitor.slug):
-            outcome = reporting.report(Job(self.monitor, None, version), "send", self.step, only_if_changed=True)
+        for run in reporting.open_releases(self.monitor.slug):
+            outcome = reporting.report(Job(self.monitor, None, run.release), "send", self.step, only_if_changed=True)
             self.outcomes += [outcome] * outcome.is_new
 
     def fail(self, error: Exception, version: str | None = None) -> None:
@@ -71,32 +73,42 @@ class Session:
         self.outcomes.append(reporting.record(job, Notice.of(job, error)))
         self.errors.append(error)
 
-    def carry_out(self, work: Callable[["Session"], object], sends: bool = True) -> None:
-        with archive.locked(archive.folder_of(self.monitor.slug)):
-            work(self)
-            archive.write_index()
+    def carry_out(self, work: Callable[["Session"], object], sends: bool = True, version: str | None = None) -> None:
+        try:
+            with archive.locked(archive.folder_of(self.monitor.slug)):
+                work(self)
+                archive.write_index()
+                if sends:
+                    self._send()
+        except Unwritable as fault:
+            self.errors.append(fault)
             if sends:
-                try:
-                    self.step(outbox.email)(self.monitor.slug, [outcome.run for outcome in self.outcomes])
-                except SystemFault as fault:
-                    self.errors.append(fault)
+                reporting.tell_failure(Job(self.monitor, None, version), fault)
         if self.errors:
             raise self.errors[0]
 
+    def _send(self) -> None:
+        try:
+            self.step(outbox.email)(self.monitor.slug, [outcome.run for outcome in self.outcomes])
+        except SystemFault as fault:
+            self.errors.append(fault)
 
-def _served(slug: str, work: Callable[[Session], object]) -> None:
-    monitor, broken = registry.look_up(slug)
-    Session(monitor).carry_out(work if broken is None else lambda session: session.fail(broken))
+
+def _served(slug: str, work: Callable[[Session], object], version: str | None = None) -> State[Any] | None:
+    try:
+        monitor, broken = registry.look_up(slug)
+        work = work if broken is None else lambda session: session.fail(broken, version)
+        Session(monitor).carry_out(work, version=version)
+    except Error as error:
+        return Failed(message=str(error))
+    return None
 
 
 def _on_crash(flow: Any, flow_run: FlowRun, state: State[Any]) -> None:
     """Called by the runner when a run's process dies, as it does for want of memory."""
     monitor, _ = registry.look_up(flow_run.parameters["monitor"])
     fault = SystemFault("The run's process was stopped before it finished.")
-    with archive.locked(archive.folder_of(monitor.slug)):
-        Session(monitor).fail(fault, flow_run.parameters.get("version"))
-        archive.write_index()
-        outbox.email(monitor.slug)
+    reporting.tell_failure(Job(monitor, None, flow_run.parameters.get("version")), fault)
 
 
 def _catch_up(session: Session, scheduled: datetime) -> None:
@@ -114,10 +126,10 @@ def _catch_up(session: Session, scheduled: datetime) -> None:
 
 
 @flow(name=names.REPORT_FLOW, flow_run_name="{monitor}", on_crashed=[_on_crash])
-def report(monitor: str, as_of: datetime | None = None, scheduled: bool = False) -> None:
+def report(monitor: str, as_of: datetime | None = None, scheduled: bool = False) -> State[Any] | None:
     """Report on a served monitor: on the scheduled times that are due, or else once."""
     start = runtime.flow_run.scheduled_start_time
-    _served(
+    return _served(
         monitor,
         lambda session: (
             _catch_up(session, start) if scheduled else session.report(Job(session.monitor, as_of or start))
@@ -130,7 +142,7 @@ def release(
     monitor: str,
     version: Annotated[str, Field(min_length=1, max_length=names.MAX_VERSION_LENGTH)],
     follow_up: bool = False,
-) -> None:
+) -> State[Any] | None:
     """Compare a model version with the one before it."""
 
     def work(session: Session) -> None:
@@ -141,7 +153,7 @@ def release(
         else:
             session.report(Job(session.monitor, None, version), only_if_changed=follow_up)
 
-    _served(monitor, work)
+    return _served(monitor, work, None if version == names.NO_VERSION else version)
 
 
 _command: ContextVar[Callable[[], None]] = ContextVar("command")

@@ -16,7 +16,7 @@ from typing import Any
 
 import httpx
 
-from likeforlike.errors import SettingsError, SystemFault
+from likeforlike.errors import SettingsError, SystemFault, Unwritable
 from likeforlike.home import home
 
 START_SECONDS = 180
@@ -79,7 +79,7 @@ def _private_folder() -> Path:
     try:
         service_file().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
-        raise SettingsError(f"Cannot write to {home()}: {error.strerror}. Set LIKEFORLIKE_HOME.") from None
+        raise Unwritable.of(home(), error, "Set LIKEFORLIKE_HOME.") from None
     return service_file().parent
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, cast
@@ -11,7 +12,7 @@ from prefect import Flow, get_client
 from prefect.client.schemas.actions import WorkPoolCreate
 from prefect.deployments.runner import RunnerDeployment
 from prefect.events import DeploymentEventTrigger
-from prefect.exceptions import ObjectAlreadyExists
+from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 from prefect.runner import Runner
 from prefect.schedules import Cron, Interval
 from prefect.settings import PREFECT_DEPLOYMENTS_CLEAR_SCHEDULES_ON_EMPTY, temporary_settings
@@ -36,7 +37,7 @@ VERSION_FROM_EVENT = (
 def _deployments(monitors: dict[Path, Monitor], **placement: Any) -> list[RunnerDeployment]:
     """The last is the upkeep."""
 
-    def deployment(of: Flow[..., None], name: str, **options: Any) -> RunnerDeployment:
+    def deployment(of: Flow[..., Any], name: str, **options: Any) -> RunnerDeployment:
         made = of.to_deployment(name, entrypoint_type=EntrypointType.MODULE_PATH, paused=False, **options, **placement)
         return cast(RunnerDeployment, made)
 
@@ -63,6 +64,19 @@ def _apply(deployments: list[RunnerDeployment], add: Callable[[RunnerDeployment]
         client.create_flow_run_from_deployment(ids[-1], parameters={"after_restart": True})
 
 
+def retire_all_but(monitors: dict[Path, Monitor]) -> None:
+    """A call to a monitor that nothing serves must get an error. Its history stays."""
+    wanted = {monitor.slug for monitor in monitors.values()}
+    with get_client(sync_client=True) as client:
+        for slug, entry in registry.served().items():
+            if slug in wanted:
+                continue
+            for flow_name in (names.REPORT_FLOW, names.RELEASE_FLOW):
+                with suppress(ObjectNotFound):
+                    client.delete_deployment(client.read_deployment_by_name(f"{flow_name}/{slug}").id)
+            entry.unlink()
+
+
 def serve(monitors: dict[Path, Monitor], when_ready: Callable[[], None]) -> None:
     """Run the monitors' flows in child processes, until SIGTERM or Ctrl-C."""
     runner = Runner("likeforlike", query_seconds=POLL_SECONDS, limit=max(os.cpu_count() or 1, 2) + 1)
@@ -73,12 +87,9 @@ def serve(monitors: dict[Path, Monitor], when_ready: Callable[[], None]) -> None
 
 def deploy(monitors: dict[Path, Monitor], pool: str) -> None:
     """Leave the monitors to a pool's workers, which must see the same home and monitor files."""
-    with get_client(sync_client=True) as client:
-        try:
-            template = ProcessWorker.get_default_base_job_template()
-            client.create_work_pool(WorkPoolCreate(name=pool, type="process", base_job_template=template))
-        except ObjectAlreadyExists:
-            pass
+    with get_client(sync_client=True) as client, suppress(ObjectAlreadyExists):
+        template = ProcessWorker.get_default_base_job_template()
+        client.create_work_pool(WorkPoolCreate(name=pool, type="process", base_job_template=template))
     environment = {"LIKEFORLIKE_HOME": str(home()), "DO_NOT_TRACK": "1"}
     _apply(
         _deployments(monitors, work_pool_name=pool, job_variables={"env": environment}),

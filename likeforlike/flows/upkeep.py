@@ -1,21 +1,29 @@
 """Finish what earlier runs left: unsent mail, missed nights, and releases that wait for a verdict."""
 
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from prefect import flow, get_client, get_run_logger
+from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterName, FlowFilter, FlowFilterName
+from prefect.client.schemas.objects import StateType
+from prefect.client.schemas.sorting import FlowRunSort
 from prefect.exceptions import ObjectNotFound
 
 from likeforlike.errors import Error
 from likeforlike.flows import names, registry
 from likeforlike.tasks.delivery import archive, outbox, reporting, timetable
 
+JUST_RELEASED = timedelta(hours=1)
+SEEN_TO = (StateType.SCHEDULED, StateType.COMPLETED, StateType.FAILED)
+
 
 @flow(name=names.UPKEEP_FLOW)
 def upkeep(after_restart: bool = False) -> None:
-    """Diagnoses are started as runs of their own, at most hourly, so that one monitor cannot hold up another."""
+    """Diagnoses are started as runs of their own, so that one monitor cannot hold up another."""
     now = datetime.now(UTC)
-    occasion = now.isoformat() if after_restart else f"{now:%Y-%m-%dT%H}"
+    each_time = now.isoformat()
+    hourly = each_time if after_restart else f"{now:%Y-%m-%dT%H}"
     for slug in registry.served():
         try:
             with (
@@ -23,15 +31,36 @@ def upkeep(after_restart: bool = False) -> None:
                 archive.locked(archive.folder_of(slug), timeout=0),
             ):  # a run in progress sends its own
                 if timetable.due(registry.look_up(slug)[0], now):
-                    _start(names.REPORT_FLOW, slug, {"scheduled": True}, occasion)
-                for version in reporting.open_releases(slug):
-                    _start(names.RELEASE_FLOW, slug, {"version": version, "follow_up": True}, occasion)
+                    _start(names.REPORT_FLOW, slug, {"scheduled": True}, hourly)
+                for parameters in _interrupted_releases(slug):
+                    _start(names.RELEASE_FLOW, slug, parameters, hourly)
+                for run in reporting.open_releases(slug):
+                    occasion = each_time if run.age < JUST_RELEASED else hourly
+                    _start(names.RELEASE_FLOW, slug, {"version": run.release, "follow_up": True}, occasion)
                 outbox.email(slug)
         except Error as error:
             get_run_logger().error("%s: %s", slug, error)
 
 
-def _start(flow_name: str, slug: str, parameters: dict[str, object], occasion: str) -> None:
+def _interrupted_releases(slug: str) -> list[dict[str, Any]]:
+    """The parameters of releases whose last run was cut short. History has no trace of one that archived nothing."""
+    with get_client(sync_client=True) as client:
+        newest_first = client.read_flow_runs(
+            flow_filter=FlowFilter(name=FlowFilterName(any_=[names.RELEASE_FLOW])),
+            deployment_filter=DeploymentFilter(name=DeploymentFilterName(any_=[slug])),
+            sort=FlowRunSort.EXPECTED_START_TIME_DESC,
+            limit=100,
+        )
+    last = {run.parameters.get("version"): run for run in reversed(newest_first)}
+    return [
+        {"version": version}
+        for version, run in last.items()
+        if run.state_type not in SEEN_TO and not run.parameters.get("follow_up")
+    ]
+
+
+def _start(flow_name: str, slug: str, parameters: dict[str, Any], occasion: str) -> None:
+    """At most once on each occasion."""
     with get_client(sync_client=True) as client, suppress(ObjectNotFound):
         deployment = client.read_deployment_by_name(f"{flow_name}/{slug}")
         if not deployment.paused and all(schedule.active for schedule in deployment.schedules):

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from likeforlike.errors import SettingsError
+from likeforlike.errors import Unwritable
 
 DRAFT = ".draft-"
 
@@ -27,7 +27,7 @@ def _drafted(beside: Path, contents: Mapping[str, bytes]) -> Iterator[Path]:
                     os.fsync(file.fileno())
             yield draft
     except OSError as error:
-        raise SettingsError(f"Cannot write to {beside}: {error.strerror}.") from None
+        raise Unwritable.of(beside, error) from None
 
 
 def write(folder: Path, contents: Mapping[str, bytes]) -> list[Path]:

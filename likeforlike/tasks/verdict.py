@@ -71,6 +71,7 @@ def verdict(
         versions=snapshot.versions,
         version_changed=not snapshot.same_model,
         release=snapshot.job.release,
+        later_versions=snapshot.extract.windows[1].later_versions,
         stale=_stale(snapshot),
         rows=Pair(whole.reference.rows, whole.current.rows),
         scored_rows=Pair(whole.reference.scored, whole.current.scored),

@@ -5,13 +5,13 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
 
 from filelock import FileLock
 
-from likeforlike.errors import SettingsError, SystemFault
+from likeforlike.errors import SystemFault, Unwritable
 from likeforlike.home import home
 from likeforlike.tasks import files
 from likeforlike.tasks.pages import render
@@ -54,6 +54,10 @@ class Run:
         return datetime.fromisoformat(self.as_of)
 
     @property
+    def age(self) -> timedelta:
+        return datetime.now(UTC) - datetime.fromisoformat(self.created)
+
+    @property
     def folder(self) -> Path:
         return folder_of(self.slug) / "runs" / self.id
 
@@ -85,7 +89,7 @@ def locked(folder: Path, timeout: float = -1) -> Iterator[None]:
     except TimeoutError:
         raise
     except OSError as error:
-        raise SettingsError(f"Cannot write to {folder}: {error.strerror}. Set LIKEFORLIKE_HOME.") from None
+        raise Unwritable.of(folder, error, "Set LIKEFORLIKE_HOME.") from None
     try:
         yield
     finally:

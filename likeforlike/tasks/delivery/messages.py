@@ -9,6 +9,7 @@ from itertools import takewhile
 from likeforlike.formats import clip, one_line
 from likeforlike.monitor import Email
 from likeforlike.results import Findings
+from likeforlike.tasks.delivery import outbox
 from likeforlike.tasks.delivery.archive import Run
 from likeforlike.tasks.delivery.notices import FAILED
 from likeforlike.tasks.pages import render
@@ -25,11 +26,12 @@ def is_due(email: Email, run: Run, past: list[Run]) -> bool:
         return False
     if email.when == "always" or run.release is not None:
         return True
-    # Also a verdict that had no recipients counts as sent, or a relapse after it would go unsaid.
-    last = next(
-        (earlier.state for earlier in reversed(past) if earlier.release is None and earlier.mode == "send"), None
-    )
-    return any(each.state != last or each.is_stale or each.verdict == FAILED for each in (run, *caught_up(past)))
+    # A verdict that had no recipients counts as told, or a relapse after it would go unsaid.
+    sent = (earlier for earlier in reversed(past) if earlier.release is None and earlier.mode == "send")
+    last = next(sent, None)
+    if last is None or ((found := outbox.receipt(last)) and found.was_turned_away):
+        return True
+    return any(each.state != last.state or each.is_stale or each.verdict == FAILED for each in (run, *caught_up(past)))
 
 
 def compose(email: Email, run: Run, earlier: list[Run], found: Findings | None, pdf: bytes | None) -> EmailMessage:

@@ -5,6 +5,7 @@ import smtplib
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from email import message_from_bytes
+from email.message import EmailMessage
 from email.policy import SMTP
 from pathlib import Path
 
@@ -24,6 +25,10 @@ class Receipt:
     delivered: list[str] = field(default_factory=list)
     refused: dict[str, str] = field(default_factory=dict)
     waiting: list[str] = field(default_factory=list)  # the server asked to try these again
+
+    @property
+    def was_turned_away(self) -> bool:
+        return bool(self.refused) and not (self.delivered or self.waiting)
 
 
 def _path(run: Run) -> Path:
@@ -56,13 +61,15 @@ def note_if_only_saved(run: Run) -> None:
 
 
 def email(slug: str, repeated: Collection[Run] = ()) -> None:
-    """Send what waits, oldest first, and `repeated` runs that were only saved. The caller holds the monitor's lock."""
+    """Send what waits, oldest first, and `repeated` runs that nobody has had. The caller holds the monitor's lock."""
     server, problems = Server.from_environment(), []
     if server is None:
         return
     for run in archive.runs(slug):
         found = receipt(run)
-        if not run.has_message or (found and not found.waiting and not (found.saved_only and run in repeated)):
+        if found and run in repeated and (found.saved_only or found.was_turned_away):
+            found = None
+        if not run.has_message or (found and not found.waiting):
             continue
         try:
             problems += _send(server, run, found or Receipt())
@@ -70,6 +77,12 @@ def email(slug: str, repeated: Collection[Run] = ()) -> None:
             raise SystemFault(f"{fault} The report is kept, and its email will go out with a later run.") from None
     if problems:
         raise SystemFault(f"The mail server refused {'; '.join(problems)}.")
+
+
+def send_unrecorded(message: EmailMessage) -> None:
+    if server := Server.from_environment():
+        with server.session() as client:
+            client.send_message(message)
 
 
 def _send(server: Server, run: Run, earlier: Receipt) -> list[str]:

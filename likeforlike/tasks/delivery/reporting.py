@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
 
+from likeforlike.errors import Busy, Unwritable
 from likeforlike.formats import one_line
 from likeforlike.results import Findings
 from likeforlike.tasks.delivery import archive, messages, outbox
@@ -32,9 +33,28 @@ def report(job: Job, mode: Mode = "send", step: Step = directly, only_if_changed
     try:
         return record(job, diagnose(job, step), mode, step, only_if_changed)
     except Exception as error:
+        told = _latest_by_release(job.monitor.slug).get(job.release)
+        if only_if_changed and told and isinstance(error, Busy):
+            return Outcome(told, False)  # the next follow-up tries again
         notice = Notice.of(job, error)
         outcome = record(job, notice, mode, step, only_if_changed)
         return Outcome(outcome.run, outcome.is_new, error if notice.verdict == FAILED else None)
+
+
+def tell_failure(job: Job, error: Exception) -> None:
+    """Archive and email a failure that no run can report. If history cannot be written, the email still goes."""
+    monitor, notice = job.monitor, Notice.of(job, error)
+    try:
+        with archive.locked(archive.folder_of(monitor.slug)):
+            record(job, notice)
+            outbox.email(monitor.slug)
+    except Unwritable:
+        if monitor.email:
+            message = messages.compose(monitor.email, _describe(job, notice, "send", 0), [], None, None)
+            if message["To"]:
+                outbox.send_unrecorded(message)
+    else:
+        archive.write_index()
 
 
 def record(
@@ -103,8 +123,11 @@ def _describe(job: Job, news: Findings | Notice, mode: Mode, sequence: int) -> R
     )
 
 
-def open_releases(slug: str) -> list[str]:
-    """The versions that still wait for a verdict. Only the latest few can still gain rows or outcomes."""
-    latest = {run.release: run for run in archive.runs(slug) if run.release is not None}
-    recent = [run for run in latest.values() if datetime.now(UTC) - datetime.fromisoformat(run.created) < FOLLOW_UP_FOR]
-    return [run.release for run in recent[-3:] if run.release and run.verdict in UNSETTLED]
+def _latest_by_release(slug: str) -> dict[str | None, Run]:
+    return {run.release: run for run in archive.runs(slug) if run.release is not None}
+
+
+def open_releases(slug: str) -> list[Run]:
+    """The last word on each version that still waits for a verdict. Only the latest few can gain rows or outcomes."""
+    recent = [run for run in _latest_by_release(slug).values() if run.age < FOLLOW_UP_FOR]
+    return [run for run in recent[-3:] if run.verdict in UNSETTLED]

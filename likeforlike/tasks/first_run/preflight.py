@@ -21,13 +21,13 @@ def check_settings(monitor: Monitor) -> None:
     """What can be checked without reading the log."""
     check_metric(monitor)
     letterhead(monitor)
-    smtp.Server.from_environment()
 
 
 def check(job: Job, send_test_email: bool) -> Iterator[str]:
     """A line for each check that passes. The first that fails raises."""
     monitor = job.monitor
     check_settings(monitor)
+    server = smtp.Server.from_environment()
     yield f"Settings: valid, for the {monitor.task} model {clip(monitor.name)}."
     if monitor.horizon and monitor.current.last and monitor.current.last <= monitor.horizon:
         yield "Warning: current.last is no longer than horizon, so no current outcome will ever count. Lengthen it."
@@ -44,7 +44,6 @@ def check(job: Job, send_test_email: bool) -> Iterator[str]:
     render.pdf("<p>likeforlike</p>")
     yield "PDF: can be made."
 
-    server = smtp.Server.from_environment()
     if send_test_email and not (monitor.email and server):
         raise SettingsError(f"A test email needs [email] in the monitor file, and {smtp.VARIABLE}.")
     if not monitor.email:

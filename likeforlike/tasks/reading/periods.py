@@ -37,6 +37,7 @@ class Window:
     where: str | None = None
     version: str | None = None
     source: str | None = None
+    later_versions: tuple[str, ...] = ()  # than a released one, which are in neither period
 
     def __str__(self) -> str:
         start, end = self.start and moment_text(self.start), self.end and moment_text(self.end, is_end=True)
@@ -137,17 +138,19 @@ def _around_release(job: Job, db: Database, table: Table, reference: Window, cur
         latest = ", ".join(map(clip, names[-3:]))
         raise EmptyPeriod(f"Version {clip(release)} has no rows in the log yet. The latest there: {latest}.", "current")
     place = names.index(release)
-    if not place:
-        if not (reference.source or reference.start or reference.where != current.where):
-            raise SettingsError(
-                f"Version {clip(names[0])} is the first in the log, so there is none to compare it with."
-            )
-        return reference, replace(shared, version=release)
-    before, _, last_seen = versions[place - 1]
+    released, first_seen = replace(shared, version=release), versions[place][1]
     stretch = max(monitor.current.last or FIRST_WEEKS, FIRST_WEEKS) + (monitor.horizon or timedelta())
-    handover = min(last_seen, versions[place][1])
-    start = datetime.combine((handover - stretch).date(), time(), handover.tzinfo) if monitor.columns.time else None
-    return replace(shared, start=start, version=before), replace(shared, version=release)
+    if place:
+        before, _, last_seen = versions[place - 1]
+        start = datetime.combine((min(last_seen, first_seen) - stretch).date(), time(), first_seen.tzinfo)
+        reference = replace(shared, start=start if monitor.columns.time else None, version=before)
+        return reference, replace(released, later_versions=tuple(names[place + 1 :]))
+    if len(names) > 1:  # a return to the first version
+        return replace(shared, version=names[-1]), released
+    comes_first = reference.end and reference.end <= first_seen
+    if not (reference.source or comes_first or reference.where != current.where):
+        raise SettingsError(f"Version {clip(release)} is the only one in the log, so there is none to compare it with.")
+    return reference, released
 
 
 def _versions(job: Job, db: Database, table: Table, window: Window) -> list[tuple[str, datetime, datetime]]:

@@ -79,6 +79,11 @@ class Confidence(Voice):
         found = self.found
         if found.stale:
             yield found.stale
+        if found.later_versions:
+            yield (
+                "This report is about the version's first release. If you have gone back to it, the report on "
+                f"version {clip(found.later_versions[-1], 30)} shows what that undoes."
+            )
         if found.onset and not self.is_blamed:
             yield (
                 f"From {found.onset.day} on, the like-for-like change is {self.interval(found.onset.within)}. Those "
