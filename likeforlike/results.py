@@ -389,6 +389,8 @@ class Findings:
     reweighted: Estimate | None
     reweighted_reason: str | None
     more_data: MoreData | None
+    could_be_prevalence: bool  # within is material, and a new class balance would give the same rows
+    scoring_changed: bool  # the same features now get other predictions
     paired: Paired | None
     alignment: Alignment
     prevalence: Prevalence | None

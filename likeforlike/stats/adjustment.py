@@ -1,13 +1,13 @@
 """Make the reference comparable with today over all features at once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtrc
 
 from likeforlike.limits import MIN_OUTCOMES
-from likeforlike.stats import boosting, diffuse, support
+from likeforlike.stats import boosting, diffuse, relations, scoring, support
 from likeforlike.stats.arrays import (
     Bools,
     Floats,
@@ -46,6 +46,7 @@ class Adjustment:
     expected_loss: Floats
     inputs: tuple[Feature, ...]
     covariates: Floats | None  # None over profiles, which need none
+    scoring_changed: bool = False
 
     def unsupported_share(self, sample: Sample, incidental: bool = True) -> float:
         rows = [region.rows for region in self.regions if incidental or not region.is_incidental]
@@ -56,12 +57,14 @@ def adjust(sample: Sample, loss: Floats, score: Sequence[Feature]) -> Adjustment
     """`loss` is read on scored rows only. `score` is the prediction, where it may stand for unlogged inputs."""
     inputs = _screened(sample, loss)
     folds = sample.noise.groups(boosting.FOLDS, seed=1)
-    if score and inputs and _scoring_changed(sample, inputs, score[-1], folds):
-        score = ()
+    scoring_changed = bool(score) and scoring.has_changed(sample, inputs, score, folds)
+    score = () if scoring_changed else score
     profiles = _profiles(inputs or score, len(sample))
     if profiles is not None and not (inputs and any(_moved_inside(profiles, part, sample) for part in score)):
-        return over_cells(sample, loss, profiles, tuple(inputs or score))
-    return _over_features(sample, loss, (*inputs, *score), folds)
+        found = over_cells(sample, loss, profiles, tuple(inputs or score))
+    else:
+        found = _over_features(sample, loss, (*inputs, *score), folds)
+    return replace(found, scoring_changed=scoring_changed)
 
 
 def over_cells(sample: Sample, loss: Floats, cells: Ints, inputs: tuple[Feature, ...]) -> Adjustment:
@@ -86,6 +89,7 @@ def _over_features(sample: Sample, loss: Floats, inputs: tuple[Feature, ...], fo
     if not _enough(sample, supported):
         return Adjustment(tuple(regions), supported, None, np.where(current, 10.0, -10.0), 1.0, 0 * loss, inputs, None)
 
+    inputs = (*inputs, *relations.moved(sample, [each for each in inputs if each in sample.features], loss))
     moved = _moved_columns(sample, inputs, supported)
     log_ratio, auc = _log_ratio(sample, inputs, moved, folds)
     far = support.beyond(log_ratio, sample.noise, supported, support.FEW_ROWS)
@@ -161,20 +165,6 @@ def _screened(sample: Sample, loss: Floats) -> list[Feature]:
     bearing = [dependence(feature.coarse_bins, tamed, source) for feature in features]
     rank = np.minimum(*(np.argsort(np.argsort(np.negative(values), kind="stable")) for values in (moved, bearing)))
     return [features[place] for place in np.sort(np.argsort(rank, kind="stable")[:MAX_INPUTS])]
-
-
-def _scoring_changed(sample: Sample, inputs: Sequence[Feature], score: Feature, folds: Ints) -> bool:
-    """Whether the features fixed the prediction in the reference, and the same features now get another.
-
-    A prediction that has come loose from its inputs is the model's doing, so it must not pass for population.
-    """
-    rows = np.sort(np.random.default_rng(0).permutation(len(sample))[:20_000])
-    reference, ranks = ~sample.current[rows], score.normal_scores[rows]
-    taken = [feature.take(rows) for feature in inputs]
-    miss = np.abs(ranks - boosting.cross_fit(taken, ranks, reference.astype(float), folds[rows], rounds=40))
-    if reference.all() or not reference.any() or np.mean(miss[reference] ** 2) > 0.2 * np.var(ranks[reference]):
-        return False
-    return bool(np.mean(miss[~reference] > np.quantile(miss[reference], 0.995) + 1e-3) > 0.015)
 
 
 def _profiles(features: Sequence[Feature], rows: int) -> Ints | None:

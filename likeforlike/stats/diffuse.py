@@ -1,11 +1,13 @@
 """Shifts that are spread too thinly for trees to see: over many features, or over many levels of one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from likeforlike.formats import clip
-from likeforlike.stats.arrays import Bools, Floats, dependence, divide, totals
+from likeforlike.stats.arrays import Bools, Floats, Ints, dependence, divide, totals
 from likeforlike.stats.balance import Balance
 from likeforlike.stats.sample import Feature, Sample
 from likeforlike.stats.support import Region
@@ -16,16 +18,29 @@ BEYOND_CHANCE = 3
 
 
 def many_levelled(sample: Sample, loss: Floats) -> list[Feature]:
-    """Categories whose levels, rare ones too, both moved and bear on the loss."""
-    source = sample.weight * ~sample.current
+    """Categories whose levels, rare ones too, both moved and bear on the loss; and numbers that act like them."""
+    # A level's loss is seen on few rows, and missing a real effect costs more than allowing for a false one.
+    signals = (sample.current.astype(float), sample.weight, BEYOND_CHANCE), (loss, sample.weight * ~sample.current, 2)
+
+    def tells(feature: Feature, levels: Ints, values: Floats, weight: Floats, least: float) -> bool:
+        strength = dependence(levels, values, weight)
+        # A code's values tell more than its ranges do, and a measurement's less.
+        return strength > least and (
+            feature.levels is not None or strength > dependence(feature.coarse_bins, values, weight)
+        )
+
     return [
-        feature
+        replace(feature, unpooled=levels)
         for feature in sample.features
-        if feature.unpooled is not None
-        and MANY_LEVELS < feature.unpooled.max() < len(sample) / 4
-        and dependence(feature.unpooled, sample.current.astype(float), sample.weight) > BEYOND_CHANCE
-        and dependence(feature.unpooled, loss, source) > BEYOND_CHANCE
+        if (levels := _levels(feature)) is not None and all(tells(feature, levels, *signal) for signal in signals)
     ]
+
+
+def _levels(feature: Feature) -> Ints | None:
+    if feature.levels is None:
+        could_be_codes = feature.size > 2 * MANY_LEVELS and not (feature.edges % 1).any()
+        return pd.factorize(feature.values)[0] + 1 if could_be_codes else None
+    return feature.unpooled if feature.unpooled is not None and feature.unpooled.max() > MANY_LEVELS else None
 
 
 def unseen_levels(features: Sequence[Feature], current: Bools, supported: Bools) -> list[Region]:

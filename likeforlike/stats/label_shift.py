@@ -1,5 +1,6 @@
 """Label shift: the class balance moves, and the rows of each class stay as they were."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +9,25 @@ from scipy.special import chdtrc, ndtri
 from likeforlike.formats import clip
 from likeforlike.results import Estimate
 from likeforlike.stats import boosting
-from likeforlike.stats.arrays import Bools, Floats, Ints, divide, means, normalised, quantile_bins, shares, totals
+from likeforlike.stats.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    dependence,
+    divide,
+    mean,
+    means,
+    normalised,
+    quantile_bins,
+    shares,
+    totals,
+)
 from likeforlike.stats.influence import Figure
 from likeforlike.stats.sample import Feature, Sample
 
 NEGLIGIBLE = 0.04  # a total variation distance that is no finding, however many rows show it
 FALSE_ALARMS = 0.002
+MIN_SEPARATION = 0.3  # of the classes' scores, in standard deviations
 
 
 @dataclass(frozen=True)
@@ -22,6 +36,9 @@ class Evidence:
     held: bool  # shown, and not merely unrefuted
     moved_inside: str | None  # what differs within a class
     unproven_move: float = 0.0  # in the share of a class, where chance could account for it
+    fits: bool = False  # nothing speaks against it
+    is_favoured: bool = False  # and the rows speak against a change in the outcomes alone
+    growth_to_show: float = 1.0  # how many times the data that would take
 
 
 def weigh(sample: Sample, score: Feature, is_binary: bool) -> Evidence:
@@ -39,7 +56,8 @@ def weigh(sample: Sample, score: Feature, is_binary: bool) -> Evidence:
 
     # With the reference given today's class balance, label shift leaves nothing to tell the periods apart.
     matched = normalised(before) * divide(priors[1], priors[0])[classes]
-    if moved := _moved_inside(sample, (score, *sample.features), classes, matched):
+    features = tuple(_bearing(sample, score, classes))
+    if moved := _moved_inside(sample, (score, *features), classes, matched):
         return Evidence(True, False, moved)
 
     # Had the outcomes changed and not the rows, the scores would have stayed put, and so miss by the whole of
@@ -51,11 +69,30 @@ def weigh(sample: Sample, score: Feature, is_binary: bool) -> Evidence:
     miss = noise.of(Figure.mean(inside, today) - Figure.mean(inside, matched))
     if miss.p_value < FALSE_ALARMS and abs(miss.value) > 0.2 * abs(predicted):
         return Evidence(True, False, f"{clip(score.name)} moved within the classes")
-    if miss.estimate(0.9).reach > 0.65 * abs(predicted):
+    interval = miss.estimate(0.9)
+    is_shown = interval.reach < 0.65 * abs(predicted)
+    is_doubted = interval.excludes_zero and miss.value * predicted < 0
+    # Where the score hardly tells the classes apart, the two shifts are one and the same.
+    separates = abs(predicted) > MIN_SEPARATION * np.abs(shift).sum() / 2 * mean(inside**2, before) ** 0.5
+    if not is_shown and (is_doubted or not separates):
         return Evidence(True, False, None)
-    if _told_apart(sample, classes, matched):
+    if _told_apart(sample, features, classes, matched):
         return Evidence(True, False, "the features moved together within the classes")
-    return Evidence(True, True, None)
+    is_favoured = is_shown or not interval.low <= -predicted <= interval.high
+    growth = (miss.error / (0.18 * predicted)) ** 2  # from there, nine true label shifts in ten are shown
+    return Evidence(True, is_shown, None, fits=True, is_favoured=is_favoured, growth_to_show=growth)
+
+
+def _bearing(sample: Sample, score: Feature, classes: Ints) -> Iterator[Feature]:
+    """The features that say something of the class or the score. The others can move at no cost."""
+    signals = [score.normal_scores, *((classes == k).astype(float) for k in np.argsort(-np.bincount(classes))[:3])]
+    for feature in sample.features:
+        if any(
+            dependence(feature.coarse_bins, signal, sample.weight * period) > 3
+            for signal in signals
+            for period in (~sample.current, sample.current)
+        ):
+            yield feature
 
 
 def _moved_inside(sample: Sample, features: tuple[Feature, ...], classes: Ints, matched: Floats) -> str | None:
@@ -81,12 +118,11 @@ def _beyond_clusters(sample: Sample, cells: Ints, gaps: Floats, matched: Floats)
     return sample.noise.of(difference).p_value < 0.01
 
 
-def _told_apart(sample: Sample, classes: Ints, matched: Floats) -> bool:
-    features = sample.features[:80]
+def _told_apart(sample: Sample, features: tuple[Feature, ...], classes: Ints, matched: Floats) -> bool:
     if len(features) < 2:
         return False
     today = normalised(sample.weight * sample.current)
-    inputs = (*features, Feature("class", classes.astype(float)))
+    inputs = (*features[:80], Feature("class", classes.astype(float)))
     folds = sample.noise.groups(boosting.FOLDS, seed=1)
     logits = boosting.cross_fit(inputs, sample.current.astype(float), today + matched, folds, np.zeros(len(sample)))
     flagged = (logits > 0).astype(float)

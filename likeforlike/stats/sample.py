@@ -57,6 +57,13 @@ class Feature:
         return np.append(ndtri(self._middles), 0.0).take(self.bins)
 
     @property
+    def smooth_scores(self) -> Floats:
+        """As `normal_scores`, but without steps from bin to bin, and NaN where missing."""
+        counts = np.bincount(self.bins, minlength=self.size)[:-1]
+        at_edges = ndtri((np.cumsum(counts)[:-1] + 0.5) / (counts.sum() + 1))
+        return np.asarray(np.interp(self.values, self.edges, at_edges))
+
+    @property
     def coarse_bins(self) -> Ints:
         """Levels, or about ten ranges; numbered below `size`."""
         if self.levels is not None or self.size <= 12:

@@ -1,7 +1,5 @@
 """The rules that turn a split into a verdict."""
 
-import math
-
 from likeforlike.stats.influence import Uncertain
 from likeforlike.stats.split import Terms
 
@@ -50,5 +48,4 @@ def growth_to_settle(terms: Terms, margin: float) -> float:
     if population >= margin and within < (room := max(margin, population / 2)):
         routes.append(max(to_fit(terms.population, population), to_fit(terms.within, room - within)))
     # Half as much again, because an interval that only just fits does so only half the time.
-    factor = max(1.5 * min(routes), 1.5)
-    return float(round(factor, 1 - math.floor(math.log10(factor))))
+    return 1.5 * min(routes)

@@ -1,5 +1,6 @@
 """Step 5: what the reference's behaviour would score on today's population, and so the split."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from likeforlike.stats import adjustment, boosting, calibration, label_shift, on
 from likeforlike.stats.adjustment import Adjustment
 from likeforlike.stats.label_shift import Evidence
 from likeforlike.stats.metrics import BIAS, Scores
+from likeforlike.stats.relations import Relation
 from likeforlike.stats.sample import Feature, Sample
 from likeforlike.stats.split import Terms, split
 from likeforlike.tasks import totals
@@ -64,7 +66,7 @@ class Comparison:
         """Each feature's part of the mix."""
         found, sample = self.adjustment, self.sample
         names = {feature.name for feature in sample.features}
-        features = [feature for feature in found.inputs if feature.name in names]
+        features = [feature for feature in found.inputs if feature.name in names or isinstance(feature, Relation)]
         if not (features and found.balance and found.log_ratio.any() and np.ptp(found.expected_loss)):
             return {}
         weight = sample.weight * found.supported
@@ -72,7 +74,12 @@ class Comparison:
         parts = boosting.mean_contributions(features, expected, weight, sample.current)
         # A near miss is the fit's own error. A wide one is mix that only the prediction shows, and is left over.
         scale = mix / parts.sum() if parts.sum() and 0.7 < mix / parts.sum() < 1.4 else 1.0
-        return {feature.name: float(part * scale) for feature, part in zip(features, parts, strict=True)}
+        carried: dict[str, float] = defaultdict(float)
+        for feature, part in zip(features, parts * scale, strict=True):
+            owners = feature.parents if isinstance(feature, Relation) else (feature.name,)
+            for name in owners:
+                carried[name] += float(part) / len(owners)
+        return dict(carried)
 
 
 @dataclass(frozen=True)
@@ -83,11 +90,18 @@ class Reweighting:
     over: str | None = None
     overlap: Overlap | None = None
     label_shift: Evidence | None = None
+    could_be_prevalence: bool = False  # the split blames the model, and label shift would give the same rows
     carriers: dict[str, float] = field(default_factory=dict)
     slices: tuple[Slice, ...] = ()
     calibration: Calibration | None = None
     paired: Paired | None = None
     start: onset.Start | None = None
+
+    @property
+    def growth_to_show_prevalence(self) -> float | None:
+        """Set where the rows favour label shift over the blame, without showing it."""
+        evidence = self.label_shift
+        return evidence.growth_to_show if self.could_be_prevalence and evidence and evidence.is_favoured else None
 
 
 def reweighting(snapshot: Snapshot, aligned: Aligned, matched: Pairs | None) -> Reweighting:
@@ -125,19 +139,24 @@ def reweighting(snapshot: Snapshot, aligned: Aligned, matched: Pairs | None) -> 
         )
     if snapshot.classes and snapshot.same_model:
         evidence = label_shift.weigh(sample, snapshot.prediction_of(sample), monitor.task == "binary")
-        result = replace(result, label_shift=evidence)
-        if evidence.held and (
-            terms := _over_classes(comparison, exact, metric.margin(score.reference, monitor.tolerance))
-        ):
-            result = replace(result, terms=terms, over="classes")
+        result = _with_label_shift(result, comparison, evidence, exact, metric.margin(exact[0], monitor.tolerance))
     return _explained(snapshot, comparison, result, score.reference)
 
 
-def _over_classes(comparison: Comparison, exact: tuple[float, float], margin: float) -> Terms | None:
-    sample = comparison.sample
+def _with_label_shift(
+    result: Reweighting, comparison: Comparison, evidence: Evidence, exact: tuple[float, float], margin: float
+) -> Reweighting:
+    result, sample = replace(result, label_shift=evidence), comparison.sample
+    if not evidence.fits:
+        return result
     by_class = adjustment.over_cells(sample, np.zeros(len(sample)), sample.outcome.astype(np.int64), ())
     terms = split(sample, comparison.scores, by_class, exact)
-    return terms if terms and not verdict.blames_the_model(terms, margin) else None
+    if terms is None or verdict.blames_the_model(terms, margin):
+        return replace(result, label_shift=Evidence(True, False, "the loss moved within the classes"))
+    if evidence.held and not verdict.is_material(terms.within, margin):
+        return replace(result, terms=terms, over="classes")
+    is_blamed = bool(result.terms and verdict.blames_the_model(result.terms, margin))
+    return replace(result, label_shift=replace(evidence, held=False), could_be_prevalence=is_blamed)
 
 
 def _explained(snapshot: Snapshot, comparison: Comparison, result: Reweighting, reference: float) -> Reweighting:

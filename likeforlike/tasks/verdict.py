@@ -83,7 +83,9 @@ def verdict(
         split_over=found.over,
         reweighted=reweighted,
         reweighted_reason=reweighted_reason,
-        more_data=_more_data(snapshot, terms, margin) if terms and name == "inconclusive" else None,
+        more_data=_more_data(snapshot, found, margin) if name == "inconclusive" else None,
+        could_be_prevalence=found.could_be_prevalence,
+        scoring_changed=bool(found.comparison and found.comparison.adjustment.scoring_changed),
         paired=found.paired,
         alignment=aligned.alignment,
         prevalence=forecast.prevalence,
@@ -136,7 +138,7 @@ def _name(snapshot: Snapshot, aligned: Aligned, found: Reweighting, margin: floa
     if snapshot.totals.current.scored < MIN_OUTCOMES:
         return "awaiting_outcomes"
     overlaps = found.comparison is None or found.over in ("pairs", "classes") or found.comparison.overlaps
-    if found.terms is None:
+    if found.terms is None or found.growth_to_show_prevalence:
         return "inconclusive" if overlaps else "no_overlap"
     return rules.decide(found.terms, margin, overlaps, found.over == "classes")
 
@@ -178,8 +180,11 @@ def _with_harm(
     )
 
 
-def _more_data(snapshot: Snapshot, terms: Terms, margin: float) -> MoreData:
-    factor = rules.growth_to_settle(terms, margin)
+def _more_data(snapshot: Snapshot, found: Reweighting, margin: float) -> MoreData | None:
+    if found.terms is None:
+        return None
+    growth = max(found.growth_to_show_prevalence or rules.growth_to_settle(found.terms, margin), 1.5)
+    factor = round(growth, 1 - math.floor(math.log10(growth)))
     days = sum(day.period == "current" and (day.actual is not None or day.expected is None) for day in snapshot.trend)
     rows = math.ceil((factor - 1) * snapshot.totals.current.scored)
     return MoreData(factor, roughly(rows), math.ceil((factor - 1) * days) or None)

@@ -53,13 +53,22 @@ def _rescaled(column: Feature, partner: Feature, sample: Sample) -> Mismatch | N
     if min(len(before), len(now)) < units.MIN_VALUES or len(np.unique(before)) < 10:
         return None
     found = units.rescaling(before, now)
-    if found and (found.size >= units.LARGE or found.factor < 0) and not _follows_the_mix(column, sample):
-        other = units.rescaling(*units.periods(partner, sample))
-        also = f"; so did {clip(partner.name)}" if other and abs(other.factor / found.factor - 1) < 0.2 else ""
+    other = found and units.rescaling(*units.periods(partner, sample))
+    together = bool(found and other and abs(other.factor / found.factor - 1) < 0.2)
+    if found and _is_a_unit(found, column, sample, together) and not _follows_the_mix(column, sample):
+        also = f"; so did {clip(partner.name)}" * together
         return Mismatch(column.name, "units", f"{found}, and their shape is unchanged{also}")
     if units.spread_ratio_if_apart(before, now) > units.FAR_WIDER:
         return Mismatch(column.name, "units", units.ranges_in_words(before, now))
     return None
+
+
+def _is_a_unit(found: units.Rescaling, column: Feature, sample: Sample, together: bool) -> bool:
+    if found.size >= units.LARGE or found.factor < 0:
+        return True
+    # Outcome and prediction can take a small factor together only from a change in the cases, or of unit.
+    is_known = together and units.conversion(*units.periods(column, sample), found)
+    return bool(is_known) and not any(units.has_moved(feature, sample) for feature in sample.features)
 
 
 def _follows_the_mix(column: Feature, sample: Sample) -> bool:

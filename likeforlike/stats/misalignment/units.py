@@ -103,7 +103,7 @@ def rescaled_feature(feature: Feature, sample: Sample, witnesses: Sequence[Featu
     candidates = [option for option in TEMPERATURES if is_far and _matches(before, now, option, 0.02)]
     for found in filter(None, [*candidates, rescaling(before, now)]):
         votes = _votes(feature, witnesses, sample, found.undo)
-        known = _conversion(before, now, found)
+        known = conversion(before, now, found)
         blatant = found.size >= LARGE or found.offset or known or found.factor < 0
         # A model that is fed the new unit follows it, so one witness for the old meaning is enough.
         if True in votes or (blatant and (False not in votes or (found.size > 30 and votes[-1] is not False))):
@@ -112,9 +112,10 @@ def rescaled_feature(feature: Feature, sample: Sample, witnesses: Sequence[Featu
     return None
 
 
-def _conversion(before: Floats, now: Floats, found: Rescaling) -> str | None:
-    """A rough factor would hit one of these by chance, so it takes many values and a close fit."""
-    if min(np.count_nonzero(before), np.count_nonzero(now)) < 1_000 or not _matches(before, now, found, 0.0):
+def conversion(before: Floats, now: Floats, found: Rescaling) -> str | None:
+    """A rough factor would hit one of these by chance, so it takes many amounts and a close fit."""
+    are_amounts = all(np.mean(part < 0) < 0.01 and np.count_nonzero(part) >= 1_000 for part in (before, now))
+    if not (are_amounts and _matches(before, now, found, 0.0)):
         return None
     return next((name for name, factor in CONVERSIONS.items() if abs(found.size / factor - 1) < 0.006), None)
 

@@ -39,6 +39,8 @@ class Confidence(Voice):
             return f"The like-for-like change excludes zero even at 99%.{assumed}"
         if found.verdict == "no_overlap":
             return "The reference says nothing about the new rows."
+        if found.could_be_prevalence:
+            return "The two differ in whether each class's scores held, and these rows are too few to show that."
         if self.is_cleared:
             return f"The whole like-for-like interval lies inside the margin of ±{margin}."
         if found.verdict == "inconclusive":
@@ -84,7 +86,9 @@ class Confidence(Voice):
                 "This report is about the version's first release. If you have gone back to it, the report on "
                 f"version {clip(found.later_versions[-1], 30)} shows what that undoes."
             )
-        if found.onset and not self.is_blamed:
+        if found.could_be_prevalence and self.is_blamed:
+            yield "A change in the class balance alone would look the same, and these rows are too few to rule it out."
+        if found.onset and not (self.is_blamed or found.could_be_prevalence):
             yield (
                 f"From {found.onset.day} on, the like-for-like change is {self.interval(found.onset.within)}. Those "
                 "days are too few to decide the whole period, so run again with the current period starting there."

@@ -18,6 +18,7 @@ class Drivers(Voice):
             self._mismatches(),
             self._gaps(),
             self._classes(),
+            self._scoring(),
             self._onset(),
             self._slices(),
             self._mix(),
@@ -42,8 +43,12 @@ class Drivers(Voice):
                 yield f"No counterpart in the reference: {gap.description}, {percent(gap.share)} of rows."
 
     def _classes(self) -> Iterator[str]:
-        if self.found.split_over == "classes":
+        if self.found.split_over == "classes" or self.found.could_be_prevalence:
             yield f"{clip(self.found.outcome.name)} = {_growth(self.found.outcome)}."
+
+    def _scoring(self) -> Iterator[str]:
+        if self.is_blamed and self.found.scoring_changed:
+            yield "The same features now get other predictions, though no new version is logged."
 
     def _onset(self) -> Iterator[str]:
         if self.is_blamed and (onset := self.found.onset):

@@ -57,6 +57,12 @@ class Headline(Voice):
         if split is None:
             return f"{moved}, but the change cannot be split: {found.split_reason}."
         population, within = self._populations_part(split), self.interval(split.within)
+        if found.could_be_prevalence and found.verdict == "inconclusive":
+            return (
+                f"{moved}, and the class balance moved. If nothing else did, the model is sound; if the outcome to "
+                f"expect from the same features changed, that accounts for {within}. "
+                "These rows favour the first, but do not show it."
+            )
         whose = "The new version scores" if found.split_over == "pairs" else "Comparable cases score"
         rest = f"; the population accounts for {population}" * bool(split.mix.reach or split.unsupported.reach)
         doubt = (

@@ -130,7 +130,7 @@ class Sections(Voice):
     def corrections(self) -> str:
         found = self.found
         if not found.remedies:
-            reason = found.split_reason or "that needs numeric predictions or a binary probability, and enough rows"
+            reason = found.split_reason or "there are too few rows, or no probabilities to correct"
             return f"No correction was tried: {reason}."
         best = max(found.remedies, key=lambda remedy: remedy.gain.value)
         if best.gain.value < self.margin / 2:

@@ -65,10 +65,13 @@ def recommend(voice: Voice, remedies: Remedies, forecast: Forecast) -> Recommend
             "to the reference and to the next training set.",
         )
     if found.verdict == "inconclusive":
+        caution = "change the model on this evidence"
+        if found.could_be_prevalence:
+            caution = "retrain on this evidence; recalibrating suits either reading"
         return Recommendation(
             "collect_outcomes",
             "Collect more outcomes",
-            f"Do not change the model on this evidence. {_to_settle(found)}",
+            f"Do not {caution}. {_to_settle(found)}",
         )
     if found.verdict == "stable":
         watch = f" Keep an eye on {found.slices[0].description}, which did change." if found.slices else ""
@@ -155,12 +158,20 @@ def _for_a_changed_relationship(voice: Voice, remedies: Remedies) -> Recommendat
     if found.split_over == "pairs" and found.paired:
         old, new = map(voice.figure, (found.paired.metric.reference, found.paired.metric.current))
         return _advice("roll_back", f"On the same rows it scores {old}, and the new version {new}.{where}")
+    if found.scoring_changed:
+        return _advice(
+            "fix_data",
+            "The same features now get other predictions. Find out what changed in the model, or in how it is fed, "
+            f"before retraining. If a new version went live, set columns.version.{where}",
+        )
     where += " Going back to the earlier version may be quicker." if found.version_changed else ""
     lost = abs(found.onset.within.value) if found.onset else lost
     if paying := [option for option in remedies.options if option.gain.low > 0 and option.gain.value >= lost / 2]:
         simplest, best = _simplest(paying), max(paying, key=lambda option: option.gain.value)
         further = best.action == "retrain" and best.gain.value > simplest.gain.high
         return _wins(voice, simplest, f" Retraining would win {voice.figure(best.gain.value)}." * further + where)
+    if found.could_be_prevalence:
+        return _advice("recalibrate", f"That suits a new class balance too. Rule one out before you retrain.{where}")
     tried = "No simple correction could be tested on these predictions."
     if remedies.options:
         has_retrained = any(option.action == "retrain" for option in remedies.options)

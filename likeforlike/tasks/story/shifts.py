@@ -61,6 +61,8 @@ def _concept_shift(voice: Voice) -> tuple[str, str]:
     like = f"{among}, {found.metric_label} moved by {voice.interval(found.split.within)}."
     if voice.is_blamed:
         return "supported", like
+    if found.could_be_prevalence:
+        return "undecided", f"{like} Label shift would do the same."
     if found.split_over != "classes" and found.calibration and found.calibration.moved:
         return "supported", f"{like} But actual less expected moved by {number(found.calibration.within.value, 2)}."
     return "absent" if voice.is_cleared else "undecided", like
