@@ -77,3 +77,8 @@ def test_outcome_and_prediction_in_another_known_unit(diagnose):
     now = deliveries(ROWS, 2)
     found = diagnose(both(deliveries(ROWS, 1), now.assign(y=now.y * 2.2046, p=now.p * 2.2046)))
     assert sorted(mismatch.column for mismatch in found.alignment.blocking) == ["p", "y"]
+
+
+def test_predictions_that_follow_their_features_far_out_are_not_called_changed(diagnose):
+    found = diagnose(both(deliveries(ROWS, 1), deliveries(ROWS, 2, distance=1.5, delay=lambda x: 6.0)))
+    assert (found.verdict, found.scoring_changed) == ("both", False)

@@ -46,7 +46,7 @@ class Adjustment:
     expected_loss: Floats
     inputs: tuple[Feature, ...]
     covariates: Floats | None  # None over profiles, which need none
-    scoring_changed: bool = False
+    distrusts_score: bool = False
 
     def unsupported_share(self, sample: Sample, incidental: bool = True) -> float:
         rows = [region.rows for region in self.regions if incidental or not region.is_incidental]
@@ -57,14 +57,14 @@ def adjust(sample: Sample, loss: Floats, score: Sequence[Feature]) -> Adjustment
     """`loss` is read on scored rows only. `score` is the prediction, where it may stand for unlogged inputs."""
     inputs = _screened(sample, loss)
     folds = sample.noise.groups(boosting.FOLDS, seed=1)
-    scoring_changed = bool(score) and scoring.has_changed(sample, inputs, score, folds)
-    score = () if scoring_changed else score
+    distrusts_score = bool(score) and scoring.may_have_changed(sample, inputs, score, folds)
+    score = () if distrusts_score else score
     profiles = _profiles(inputs or score, len(sample))
     if profiles is not None and not (inputs and any(_moved_inside(profiles, part, sample) for part in score)):
         found = over_cells(sample, loss, profiles, tuple(inputs or score))
     else:
         found = _over_features(sample, loss, (*inputs, *score), folds)
-    return replace(found, scoring_changed=scoring_changed)
+    return replace(found, distrusts_score=distrusts_score)
 
 
 def over_cells(sample: Sample, loss: Floats, cells: Ints, inputs: tuple[Feature, ...]) -> Adjustment:

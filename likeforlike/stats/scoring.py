@@ -15,7 +15,7 @@ CLEAR = 0.01  # a p-value
 KNOTS = (0.25, 0.6, 0.85, 0.96)
 
 
-def has_changed(sample: Sample, inputs: Sequence[Feature], score: Sequence[Feature], folds: Ints) -> bool:
+def may_have_changed(sample: Sample, inputs: Sequence[Feature], score: Sequence[Feature], folds: Ints) -> bool:
     return _left_its_features(sample, inputs, score[-1], folds) or _left_the_outcome(sample, inputs, score[0], folds)
 
 

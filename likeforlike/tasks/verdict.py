@@ -37,6 +37,8 @@ from likeforlike.tasks.story.narrative import story
 from likeforlike.tasks.story.shifts import shifts
 from likeforlike.tasks.story.voice import Voice
 
+CLEAR_GAP = 0.03  # a share of the rows
+
 
 def verdict(
     snapshot: Snapshot,
@@ -85,7 +87,7 @@ def verdict(
         reweighted_reason=reweighted_reason,
         more_data=_more_data(snapshot, found, margin) if name == "inconclusive" else None,
         could_be_prevalence=found.could_be_prevalence,
-        scoring_changed=bool(found.comparison and found.comparison.adjustment.scoring_changed),
+        scoring_changed=_scoring_changed(found, shapes.prediction),
         paired=found.paired,
         alignment=aligned.alignment,
         prevalence=forecast.prevalence,
@@ -178,6 +180,14 @@ def _with_harm(
         replace(feature, mix_carried=part, harmless=explained and feature.moved and abs(part) < trifle)
         for feature, part in zip(features, carried, strict=True)
     )
+
+
+def _scoring_changed(found: Reweighting, prediction: Distribution) -> bool:
+    """Suspicion is enough to leave the prediction out. To say so, it must have moved more than its features could."""
+    if not (found.comparison and found.comparison.adjustment.distrusts_score and prediction.moved):
+        return False
+    moved = sum(abs(part.share.current - part.share.reference) for part in prediction.bins) / 2
+    return moved > 2 * found.comparison.adjustment.domain_auc - 1 + CLEAR_GAP
 
 
 def _more_data(snapshot: Snapshot, found: Reweighting, margin: float) -> MoreData | None:
