@@ -396,6 +396,7 @@ class Findings:
     prevalence: Prevalence | None
     class_balance: ClassBalance | None
     features: tuple[Distribution, ...]
+    relations: dict[str, float]  # the mix carried by how two features go together
     prediction: Distribution
     outcome: Distribution
     segments: tuple[Segment, ...]

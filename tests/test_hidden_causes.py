@@ -35,7 +35,7 @@ def test_a_shift_in_the_ratio_of_two_features_is_mix(diagnose):
 
     found = diagnose(both(lorries(1, 0.7), lorries(2, 0.76)), tolerance=0.1)
     assert (found.verdict, found.split.within.low < 0 < found.split.within.high) == ("population", True)
-    assert feature(found, "load").mix_carried > 0
+    assert ("relative to" in found.story.drivers[0], feature(found, "load").harmless) == (True, False)
 
 
 def test_numbers_that_are_codes_are_compared_as_codes(diagnose):

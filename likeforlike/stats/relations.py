@@ -19,6 +19,10 @@ MIN_BINS = 12
 class Relation(Feature):
     parents: tuple[str, ...] = ()
 
+    def is_beyond(self, sign: str, edge: int) -> str:
+        """Its values are on a scale that would mean nothing to a reader."""
+        return f"{self.name} is {'high' if sign == '>' else 'low'}"
+
 
 def moved(sample: Sample, inputs: Sequence[Feature], loss: Floats) -> list[Relation]:
     """The relations that both moved and bear on the loss."""

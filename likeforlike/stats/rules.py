@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likeforlike.formats import clip, short
 from likeforlike.limits import MIN_LEVEL_ROWS
 from likeforlike.stats.arrays import Bools, Floats, Ints, divide, mean, totals
 from likeforlike.stats.sample import Feature
@@ -32,7 +31,7 @@ class Condition:
     def __str__(self) -> str:
         if self.relation == "=":
             return self.feature.is_level(self.bin)
-        return f"{clip(self.feature.name)} {self.relation} {short(self.feature.edges[self.bin])}"
+        return self.feature.is_beyond(self.relation, self.bin)
 
 
 Rule = tuple[Condition, ...]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
-from likeforlike.formats import clip
+from likeforlike.formats import clip, short
 from likeforlike.limits import MISSING, RARE
 from likeforlike.stats.arrays import Bools, Floats, Ints, finite
 from likeforlike.stats.influence import Noise
@@ -75,6 +75,9 @@ class Feature:
         label = (*(self.levels or ()), MISSING)[level] if self.levels else MISSING
         words = {MISSING: "is missing", RARE: "is a rare level"}.get(label, f"= {clip(label, 40)}")
         return f"{clip(self.name)} {words}"
+
+    def is_beyond(self, sign: str, edge: int) -> str:
+        return f"{clip(self.name)} {sign} {short(self.edges[edge])}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,7 +63,7 @@ class Comparison:
         return self.scores.value(self.sample.weight * rows) if rows.sum() >= MIN_OUTCOMES else None
 
     def carriers(self, mix: float) -> dict[str, float]:
-        """Each feature's part of the mix."""
+        """Each feature's part of the mix. A relation's is given too, and is shared between its two features."""
         found, sample = self.adjustment, self.sample
         names = {feature.name for feature in sample.features}
         features = [feature for feature in found.inputs if feature.name in names or isinstance(feature, Relation)]
@@ -76,9 +76,9 @@ class Comparison:
         scale = mix / parts.sum() if parts.sum() and 0.7 < mix / parts.sum() < 1.4 else 1.0
         carried: dict[str, float] = defaultdict(float)
         for feature, part in zip(features, parts * scale, strict=True):
-            owners = feature.parents if isinstance(feature, Relation) else (feature.name,)
-            for name in owners:
-                carried[name] += float(part) / len(owners)
+            carried[feature.name] += float(part)
+            for name in feature.parents if isinstance(feature, Relation) else ():
+                carried[name] += float(part) / 2
         return dict(carried)
 
 
@@ -169,7 +169,7 @@ def _explained(snapshot: Snapshot, comparison: Comparison, result: Reweighting, 
         result = replace(
             result, calibration=calibration.assess(sample, totals.row_scores(BIAS, sample), balance, monitor.tolerance)
         )
-    if result.over == "classes":
+    if result.over == "classes" or result.growth_to_show_prevalence:
         return result
     margin, within = metric.margin(reference, monitor.tolerance), terms.within
     sign = float(np.sign(within.value)) if verdict.is_material(within, margin) else metric.worse_sign(reference)

@@ -58,6 +58,7 @@ def verdict(
     sample, whole = snapshot.drawn.sample, snapshot.totals
     knows_mix = reweighted and found.over not in ("classes", "pairs") and name != "inconclusive"
     mix = reweighted.value - (reference or 0.0) if reweighted and knows_mix else None
+    carriers, columns = found.carriers or forecast.carriers, {feature.name for feature in aligned.sample.features}
     draft = Findings(
         name=monitor.name,
         task=monitor.task,
@@ -92,7 +93,8 @@ def verdict(
         alignment=aligned.alignment,
         prevalence=forecast.prevalence,
         class_balance=forecast.class_balance,
-        features=_with_harm(shapes.features, found.carriers or forecast.carriers, mix, margin),
+        features=_with_harm(shapes.features, carriers, mix, margin),
+        relations={name: part for name, part in carriers.items() if name not in columns},
         prediction=shapes.prediction,
         outcome=shapes.outcome,
         segments=segments.rows,

@@ -40,7 +40,9 @@ class Confidence(Voice):
         if found.verdict == "no_overlap":
             return "The reference says nothing about the new rows."
         if found.could_be_prevalence:
-            return "The two differ in whether each class's scores held, and these rows are too few to show that."
+            return (
+                "The two readings differ in whether each class's scores held, and these rows are too few to show that."
+            )
         if self.is_cleared:
             return f"The whole like-for-like interval lies inside the margin of ±{margin}."
         if found.verdict == "inconclusive":

@@ -70,6 +70,10 @@ class Drivers(Voice):
         found, mix = self.found, self.mix
         if not mix or abs(mix) < self.margin / 4 or found.split_over in ("classes", "pairs"):
             return
+        for relation, carried in found.relations.items():
+            if carried / mix > 0.5:
+                yield f"Most of the mix is a shift in {relation}, which neither feature shows in full by itself."
+                return
         carriers = [each for each in self.carriers if (each.mix_carried or 0) * mix > 0]
         for feature in carriers[:2]:
             before, now, how = feature.summary.reference, feature.summary.current, _growth(feature)

@@ -162,7 +162,7 @@ def _for_a_changed_relationship(voice: Voice, remedies: Remedies) -> Recommendat
         return _advice(
             "fix_data",
             "The same features now get other predictions. Find out what changed in the model, or in how it is fed, "
-            f"before retraining. If a new version went live, set columns.version.{where}",
+            "before retraining. If a new version went live, set columns.version.",
         )
     where += " Going back to the earlier version may be quicker." if found.version_changed else ""
     lost = abs(found.onset.within.value) if found.onset else lost
@@ -171,7 +171,10 @@ def _for_a_changed_relationship(voice: Voice, remedies: Remedies) -> Recommendat
         further = best.action == "retrain" and best.gain.value > simplest.gain.high
         return _wins(voice, simplest, f" Retraining would win {voice.figure(best.gain.value)}." * further + where)
     if found.could_be_prevalence:
-        return _advice("recalibrate", f"That suits a new class balance too. Rule one out before you retrain.{where}")
+        return _advice(
+            "recalibrate",
+            "It suits a new class balance and a new relationship alike. Collect more outcomes before you retrain.",
+        )
     tried = "No simple correction could be tested on these predictions."
     if remedies.options:
         has_retrained = any(option.action == "retrain" for option in remedies.options)
