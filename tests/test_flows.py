@@ -308,11 +308,13 @@ def served(tmp_path, name, nights_missed):
     return monitor
 
 
-def test_a_run_whose_process_dies_sends_an_email(tmp_path, inbox):
+@pytest.mark.parametrize("is_stopping", [False, True])
+def test_a_run_that_dies_sends_an_email_unless_the_service_is_stopping(tmp_path, inbox, monkeypatch, is_stopping):
     served(tmp_path, "crashed", 0)
+    monkeypatch.setattr(report.service_is_stopping, "is_set", lambda: is_stopping)
     (hook,) = report.release.on_crashed_hooks
     hook(report.release, FlowRun(flow_id=uuid4(), parameters={"monitor": "crashed", "version": "2"}), Crashed())
-    assert inbox.subjects == ["crashed version 2: failed (no verdict)"]
+    assert inbox.subjects == ["crashed version 2: failed (no verdict)"] * (not is_stopping)
 
 
 @pytest.mark.parametrize(("fault", "still_due"), [(Busy, 3), (SystemFault, 0)])

@@ -1,5 +1,6 @@
 """The flows: diagnose, archive and email, with each step a named task."""
 
+import threading
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ from likeforlike.tasks.sequence import Step, directly
 
 P = ParamSpec("P")
 R = TypeVar("R")
+service_is_stopping = threading.Event()
 
 
 @dataclass
@@ -106,6 +108,8 @@ def _served(slug: str, work: Callable[[Session], object], version: str | None = 
 
 def _on_crash(flow: Any, flow_run: FlowRun, state: State[Any]) -> None:
     """Called by the runner when a run's process dies, as it does for want of memory."""
+    if service_is_stopping.is_set():  # the run is resumed at the next start
+        return
     monitor, _ = registry.look_up(flow_run.parameters["monitor"])
     fault = SystemFault("The run's process was stopped before it finished.")
     reporting.tell_failure(Job(monitor, None, flow_run.parameters.get("version")), fault)

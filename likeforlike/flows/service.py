@@ -20,7 +20,7 @@ from prefect.types.entrypoint import EntrypointType
 from prefect.workers.process import ProcessWorker
 
 from likeforlike.flows import names, registry
-from likeforlike.flows.report import release, report
+from likeforlike.flows.report import release, report, service_is_stopping
 from likeforlike.flows.upkeep import upkeep
 from likeforlike.home import home
 from likeforlike.monitor import Monitor
@@ -32,6 +32,12 @@ VERSION_FROM_EVENT = (
     f"{{% if version is string and 0 < version | length <= {names.MAX_VERSION_LENGTH} %}}"
     "{{ version }}{% else %}" + names.NO_VERSION + "{% endif %}"
 )
+
+
+class _Runner(Runner):
+    def handle_sigterm(self, *args: Any, **kwargs: Any) -> None:
+        service_is_stopping.set()
+        super().handle_sigterm(*args, **kwargs)
 
 
 def _deployments(monitors: dict[Path, Monitor], **placement: Any) -> list[RunnerDeployment]:
@@ -79,7 +85,7 @@ def retire_all_but(monitors: dict[Path, Monitor]) -> None:
 
 def serve(monitors: dict[Path, Monitor], when_ready: Callable[[], None]) -> None:
     """Run the monitors' flows in child processes, until SIGTERM or Ctrl-C."""
-    runner = Runner("likeforlike", query_seconds=POLL_SECONDS, limit=max(os.cpu_count() or 1, 2) + 1)
+    runner = _Runner("likeforlike", query_seconds=POLL_SECONDS, limit=max(os.cpu_count() or 1, 2) + 1)
     _apply(_deployments(monitors), runner.add_deployment)
     when_ready()
     asyncio.run(runner.start())

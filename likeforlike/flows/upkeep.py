@@ -6,7 +6,7 @@ from typing import Any
 
 from prefect import flow, get_client, get_run_logger
 from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterName, FlowFilter, FlowFilterName
-from prefect.client.schemas.objects import StateType
+from prefect.client.schemas.objects import State
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.exceptions import ObjectNotFound
 
@@ -15,7 +15,7 @@ from likeforlike.flows import names, registry
 from likeforlike.tasks.delivery import archive, outbox, reporting, timetable
 
 JUST_RELEASED = timedelta(hours=1)
-SEEN_TO = (StateType.SCHEDULED, StateType.COMPLETED, StateType.FAILED)
+STARTING_UP = timedelta(minutes=2)
 
 
 @flow(name=names.UPKEEP_FLOW)
@@ -55,8 +55,15 @@ def _interrupted_releases(slug: str) -> list[dict[str, Any]]:
     return [
         {"version": version}
         for version, run in last.items()
-        if run.state_type not in SEEN_TO and not run.parameters.get("follow_up")
+        if _was_cut_short(run.state) and not run.parameters.get("follow_up")
     ]
+
+
+def _was_cut_short(state: State[Any] | None) -> bool:
+    """The caller holds the monitor's lock, so a run that has long been under way is under way no longer."""
+    if state is None or state.is_scheduled() or state.is_completed() or state.is_failed():
+        return False
+    return state.is_final() or datetime.now(UTC) - state.timestamp > STARTING_UP
 
 
 def _start(flow_name: str, slug: str, parameters: dict[str, Any], occasion: str) -> None:

@@ -40,9 +40,7 @@ class Confidence(Voice):
         if found.verdict == "no_overlap":
             return "The reference says nothing about the new rows."
         if found.could_be_prevalence:
-            return (
-                "The two readings differ in whether each class's scores held, and these rows are too few to show that."
-            )
+            return "The two readings differ in whether each class's scores held, which these rows are too few to show."
         if self.is_cleared:
             return f"The whole like-for-like interval lies inside the margin of ±{margin}."
         if found.verdict == "inconclusive":

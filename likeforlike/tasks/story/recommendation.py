@@ -173,7 +173,7 @@ def _for_a_changed_relationship(voice: Voice, remedies: Remedies) -> Recommendat
     if found.could_be_prevalence:
         return _advice(
             "recalibrate",
-            "It suits a new class balance and a new relationship alike. Collect more outcomes before you retrain.",
+            "That suits either reading. Collect more outcomes before you retrain.",
         )
     tried = "No simple correction could be tested on these predictions."
     if remedies.options:
