@@ -237,3 +237,14 @@ def test_a_follow_up_that_meets_a_lock_is_not_news(tmp_path, monkeypatch):
     waiting = reporting.report(job).run
     monkeypatch.setattr(reporting, "diagnose", locked)
     assert (reporting.report(job, only_if_changed=True).error, archive.runs("model")) == (None, [waiting])
+
+
+def test_an_alert_that_waited_and_was_then_refused_is_still_news(run, inbox):
+    email = EMAIL | {"when": "change"}
+    for night, answer in enumerate(["451 later", "554 never"]):
+        inbox.answers = {EMAIL["to"][0]: answer}
+        with pytest.raises(likeforlike.SystemFault, match=answer):
+            run(BROKEN[night:], email=email)
+    inbox.answers = {}
+    run(BROKEN[2:], email=email)
+    assert len(inbox.messages) == 1

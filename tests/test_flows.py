@@ -41,11 +41,16 @@ STEPS = [
     "archive",
     "email",
 ]
-NOW = datetime.now(UTC).replace(tzinfo=None)
+
+
+def days_ago(days):
+    return datetime.now(UTC) - timedelta(days)
 
 
 def recent_log(days=30):
-    return deliveries(days * 100, 1).assign(at=pd.date_range(end=NOW.date(), periods=days * 100, freq="864s"), v="1.9")
+    return deliveries(days * 100, 1).assign(
+        at=pd.date_range(end=days_ago(0).date(), periods=days * 100, freq="864s"), v="1.9"
+    )
 
 
 def monitor_in(folder, name, log=None, **settings):
@@ -131,7 +136,7 @@ def test_a_locked_database_and_a_broken_file_disturb_no_other_monitor(tmp_path, 
 
 
 def test_backfill_fills_history_and_sends_nothing(tmp_path, prefect, inbox, home):
-    start, end = (NOW.date() - timedelta(days) for days in (4, 1))
+    start, end = (days_ago(days).date() for days in (4, 1))
     assert command("backfill", monitor_in(tmp_path, "past"), "--start", start, "--end", end).returncode == 0
     assert [run.as_of[:10] for run in archive.runs("past")] == [str(start + timedelta(days)) for days in range(3)]
     assert (inbox.messages, (home / "index.html").read_text().count("report.pdf")) == ([], 3)
@@ -175,7 +180,7 @@ def test_the_service_from_start_to_stop(tmp_path, inbox, home):
     )
     released = monitor_in(tmp_path, "released")
     archive.folder_of("missed").mkdir(parents=True)
-    (archive.folder_of("missed") / "reported-until").write_text((NOW - timedelta(3)).replace(tzinfo=UTC).isoformat())
+    (archive.folder_of("missed") / "reported-until").write_text(days_ago(3).isoformat())
     assert command("release", released, "--version", "1.10").returncode == 1
 
     def subjects(name):
@@ -230,9 +235,7 @@ def test_the_service_from_start_to_stop(tmp_path, inbox, home):
     ]
     assert [subject.split(" (")[0] for subject in subjects("released")] == expected
     assert (len(subjects("nightly")), [subject[-15:] for subject in subjects("missed")]) == (1, ["and 2 caught up"])
-    assert [run.as_of[:10] for run in archive.runs("missed")] == [
-        str(NOW.date() - timedelta(days)) for days in (2, 1, 0)
-    ]
+    assert [run.as_of[:10] for run in archive.runs("missed")] == [str(days_ago(days).date()) for days in (2, 1, 0)]
     assert address["auth"].split(":")[1] not in log.read_text()
     assert ("EmptyPeriod" in log.read_text(), "NoneType" in log.read_text()) == (False, False)
     with pytest.raises(httpx.ConnectError):
@@ -275,6 +278,16 @@ def test_a_run_that_cannot_reach_its_server_sends_an_email(tmp_path, inbox):
     assert (result.returncode, inbox.subjects) == (1, ["alone: failed (no verdict)"])
 
 
+def test_an_index_that_cannot_be_written_repeats_no_email(tmp_path, inbox, home, monkeypatch):
+    monitor = monitor_file.load(monitor_in(tmp_path, "unlisted"))
+    (home / "index.html").mkdir(parents=True)
+    monkeypatch.setattr(report.Session, "step", lambda self, function: function)
+    for _ in range(2):
+        with pytest.raises(Error, match="Cannot write"):
+            report.Session(monitor).carry_out(lambda session: reporting.report(Job(monitor)))
+    assert ["failed" in subject for subject in inbox.subjects] == [False]
+
+
 def test_a_full_disk_sends_an_email(tmp_path, inbox, monkeypatch):
     def full(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -304,7 +317,7 @@ def served(tmp_path, name, nights_missed):
     path = monitor_in(tmp_path, name, schedule={"cron": "0 0 * * *"}, email=EMAIL | {"when": "change"})
     monitor = monitor_file.load(path)
     registry.register(path, monitor)
-    timetable.mark_done(monitor, datetime.now(UTC) - timedelta(nights_missed))
+    timetable.mark_done(monitor, days_ago(nights_missed))
     return monitor
 
 

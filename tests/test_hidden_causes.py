@@ -49,6 +49,17 @@ def test_numbers_that_are_codes_are_compared_as_codes(diagnose):
     assert diagnose(both(orders(1, 0), orders(2, 0.6)), tolerance=0.1).verdict == "population"
 
 
+def test_a_whole_number_that_belongs_to_a_customer_is_no_code(diagnose):
+    def customers(seed):
+        rng = np.random.default_rng(seed)
+        people = pd.DataFrame({"income": rng.lognormal(10.5, 0.5, 1200).round(), "level": rng.normal(size=1200)})
+        rows = people.assign(customer=people.index + 10_000 * seed).loc[people.index.repeat(5)]
+        return rows.assign(p=5.0, y=5 + rows.level + rng.normal(size=len(rows))).drop(columns="level")
+
+    found = diagnose(both(customers(1), customers(2)), columns={"cluster": "customer"}, tolerance=0.15)
+    assert (found.verdict, found.overlap.unsupported_share < 0.02) == ("stable", True)
+
+
 def test_label_shift_is_shown_beside_a_feature_that_bears_on_nothing(diagnose):
     now = defects(ROWS, 2, prevalence=0.3)
     assert diagnose(both(defects(ROWS, 1), now.assign(hum=now.hum + 0.5)), task="binary").verdict == "prevalence"

@@ -121,3 +121,9 @@ def test_a_release_that_goes_back_to_an_earlier_version(diagnose):
     assert (to_the_first.periods.reference, to_the_first.direction) == ("version bad", "better")
     assert to_another.periods.reference.startswith("version 1")
     assert "the report on version bad" in to_another.story.warnings[0]
+
+
+def test_the_first_version_is_not_compared_with_its_successor(diagnose):
+    log = successive()
+    with pytest.raises(likeforlike.SettingsError, match="first in the log"):
+        diagnose(log, version="old", columns=COLUMNS)

@@ -159,8 +159,8 @@ def serve(arguments: Namespace) -> None:
 
 def deploy(arguments: Namespace) -> None:
     monitors, broken = _load(arguments.monitors)
-    for error in broken.values():
-        raise error
+    if broken:
+        raise next(iter(broken.values()))
     if server.Address.from_environment() is None:
         raise SettingsError(
             "Set PREFECT_API_URL to the server that the workers use. On one machine, use `likeforlike serve`."

@@ -1,7 +1,8 @@
 """The flows: diagnose, archive and email, with each step a named task."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -60,7 +61,7 @@ class Session:
 
     def report(self, job: Job, mode: Mode = "send", only_if_changed: bool = False) -> Outcome:
         outcome = reporting.report(job, mode, self.step, only_if_changed)
-        self.outcomes.append(outcome)
+        self.outcomes += [outcome] * (outcome.is_new or not only_if_changed)
         self.errors += filter(None, [outcome.error])
         get_run_logger().info("%s: %s. %s", self.monitor.slug, outcome.run.summary, outcome.run.folder)
         return outcome
@@ -70,18 +71,20 @@ class Session:
             outcome = reporting.report(Job(self.monitor, None, run.release), "send", self.step, only_if_changed=True)
             self.outcomes += [outcome] * outcome.is_new
 
-    def fail(self, error: Exception, version: str | None = None) -> None:
+    def fail(self, error: Exception, version: str | None = None, only_if_changed: bool = False) -> None:
         job = Job(self.monitor, None, version)
-        self.outcomes.append(reporting.record(job, Notice.of(job, error)))
+        reporting.record(job, Notice.of(job, error), only_if_changed=only_if_changed)
         self.errors.append(error)
 
     def carry_out(self, work: Callable[["Session"], object], sends: bool = True, version: str | None = None) -> None:
         try:
             with archive.locked(archive.folder_of(self.monitor.slug)):
                 work(self)
-                archive.write_index()
+                with self._carrying_on(Unwritable):
+                    archive.write_index()
                 if sends:
-                    self._send()
+                    with self._carrying_on(SystemFault):
+                        self.step(outbox.email)(self.monitor.slug, [outcome.run for outcome in self.outcomes])
         except Unwritable as fault:
             self.errors.append(fault)
             if sends:
@@ -89,17 +92,20 @@ class Session:
         if self.errors:
             raise self.errors[0]
 
-    def _send(self) -> None:
+    @contextmanager
+    def _carrying_on(self, kind: type[Error]) -> Iterator[None]:
         try:
-            self.step(outbox.email)(self.monitor.slug, [outcome.run for outcome in self.outcomes])
-        except SystemFault as fault:
-            self.errors.append(fault)
+            yield
+        except kind as error:
+            self.errors.append(error)
 
 
-def _served(slug: str, work: Callable[[Session], object], version: str | None = None) -> State[Any] | None:
+def _served(
+    slug: str, work: Callable[[Session], object], version: str | None = None, follow_up: bool = False
+) -> State[Any] | None:
     try:
         monitor, broken = registry.look_up(slug)
-        work = work if broken is None else lambda session: session.fail(broken, version)
+        work = work if broken is None else lambda session: session.fail(broken, version, follow_up)
         Session(monitor).carry_out(work, version=version)
     except Error as error:
         return Failed(message=str(error))
@@ -157,7 +163,7 @@ def release(
         else:
             session.report(Job(session.monitor, None, version), only_if_changed=follow_up)
 
-    return _served(monitor, work, None if version == names.NO_VERSION else version)
+    return _served(monitor, work, None if version == names.NO_VERSION else version, follow_up)
 
 
 _command: ContextVar[Callable[[], None]] = ContextVar("command")

@@ -75,12 +75,11 @@ def retire_all_but(monitors: dict[Path, Monitor]) -> None:
     wanted = {monitor.slug for monitor in monitors.values()}
     with get_client(sync_client=True) as client:
         for slug, entry in registry.served().items():
-            if slug in wanted:
-                continue
-            for flow_name in (names.REPORT_FLOW, names.RELEASE_FLOW):
-                with suppress(ObjectNotFound):
-                    client.delete_deployment(client.read_deployment_by_name(f"{flow_name}/{slug}").id)
-            entry.unlink()
+            if slug not in wanted:
+                with suppress(ObjectNotFound):  # one that this server does not know is deployed to another
+                    for flow_name in (names.REPORT_FLOW, names.RELEASE_FLOW):
+                        client.delete_deployment(client.read_deployment_by_name(f"{flow_name}/{slug}").id)
+                    entry.unlink()
 
 
 def serve(monitors: dict[Path, Monitor], when_ready: Callable[[], None]) -> None:

@@ -43,7 +43,7 @@ def upkeep(after_restart: bool = False) -> None:
 
 
 def _interrupted_releases(slug: str) -> list[dict[str, Any]]:
-    """The parameters of releases whose last run was cut short. History has no trace of one that archived nothing."""
+    """The parameters of releases whose run was cut short before it archived anything, so that only Prefect knows."""
     with get_client(sync_client=True) as client:
         newest_first = client.read_flow_runs(
             flow_filter=FlowFilter(name=FlowFilterName(any_=[names.RELEASE_FLOW])),
@@ -52,10 +52,13 @@ def _interrupted_releases(slug: str) -> list[dict[str, Any]]:
             limit=100,
         )
     last = {run.parameters.get("version"): run for run in reversed(newest_first)}
+    told = {version: datetime.fromisoformat(run.created) for version, run in reporting.latest_by_release(slug).items()}
     return [
         {"version": version}
         for version, run in last.items()
-        if _was_cut_short(run.state) and not run.parameters.get("follow_up")
+        if _was_cut_short(run.state)
+        and not run.parameters.get("follow_up")
+        and not (run.created and version in told and told[version] >= run.created)
     ]
 
 

@@ -53,7 +53,7 @@ def recalibrated(sample: Sample, folds: Ints, is_binary: bool, positive: bool) -
     return _out_of_fold(folds, sample.weight, scaled if positive else linear_model(sample, is_binary))
 
 
-def rebalanced(sample: Sample, chances: Floats, folds: Ints) -> Floats:
+def rescaled_classes(sample: Sample, chances: Floats, folds: Ints) -> Floats:
     """Each class's probabilities times the factor that makes them add up to its share of the outcomes."""
     classes = sample.outcome.astype(np.int64)
     usable = (np.abs(chances.sum(axis=1) - 1) < 0.02) & (chances >= 0).all(axis=1)

@@ -32,15 +32,26 @@ def many_levelled(sample: Sample, loss: Floats) -> list[Feature]:
     return [
         replace(feature, unpooled=levels)
         for feature in sample.features
-        if (levels := _levels(feature)) is not None and all(tells(feature, levels, *signal) for signal in signals)
+        if (levels := _levels(feature, sample.current)) is not None
+        and all(tells(feature, levels, *signal) for signal in signals)
     ]
 
 
-def _levels(feature: Feature) -> Ints | None:
+def _levels(feature: Feature, current: Bools) -> Ints | None:
+    """Values that seldom recur from period to period, such as a customer's income, are no levels to compare on."""
+
+    def recurring(levels: Ints) -> float:
+        return float((totals(levels, ~current) > 0)[levels[current]].mean())
+
     if feature.levels is None:
-        could_be_codes = feature.size > 2 * MANY_LEVELS and not (feature.edges % 1).any()
-        return pd.factorize(feature.values)[0] + 1 if could_be_codes else None
-    return feature.unpooled if feature.unpooled is not None and feature.unpooled.max() > MANY_LEVELS else None
+        if feature.size <= 2 * MANY_LEVELS or (feature.edges % 1).any():
+            return None
+        codes = pd.factorize(feature.values)[0] + 1
+        return codes if recurring(codes) > 0.9 else None
+    levels = feature.unpooled
+    if levels is None or levels.max() <= MANY_LEVELS:
+        return None
+    return levels if levels.max() < len(levels) / 4 or recurring(levels) > 0.6 else None
 
 
 def unseen_levels(features: Sequence[Feature], current: Bools, supported: Bools) -> list[Region]:

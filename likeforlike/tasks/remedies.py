@@ -84,7 +84,7 @@ def _on_todays_outcomes(judge: "_Judge", inputs: list[Feature] | None) -> Iterat
 def _for_classes(judge: "_Judge") -> Iterator[Trial]:
     today = judge.today
     if today.chances is not None:
-        chances = corrections.rebalanced(today, today.chances, judge.folds)
+        chances = corrections.rescaled_classes(today, today.chances, judge.folds)
         of_true_class = chances[np.arange(len(today)), today.outcome.astype(np.int64)]
         corrected = replace(today, decision=chances.argmax(axis=1).astype(float), true_class_score=of_true_class)
         yield (

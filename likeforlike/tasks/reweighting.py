@@ -98,10 +98,9 @@ class Reweighting:
     start: onset.Start | None = None
 
     @property
-    def growth_to_show_prevalence(self) -> float | None:
-        """Set where the rows favour label shift over the blame, without showing it."""
-        evidence = self.label_shift
-        return evidence.growth_to_show if self.could_be_prevalence and evidence and evidence.is_favoured else None
+    def favours_prevalence(self) -> bool:
+        """The rows favour label shift over the blame, without showing it."""
+        return bool(self.could_be_prevalence and self.label_shift and self.label_shift.is_favoured)
 
 
 def reweighting(snapshot: Snapshot, aligned: Aligned, matched: Pairs | None) -> Reweighting:
@@ -169,7 +168,7 @@ def _explained(snapshot: Snapshot, comparison: Comparison, result: Reweighting, 
         result = replace(
             result, calibration=calibration.assess(sample, totals.row_scores(BIAS, sample), balance, monitor.tolerance)
         )
-    if result.over == "classes" or result.growth_to_show_prevalence:
+    if result.over == "classes" or result.favours_prevalence:
         return result
     margin, within = metric.margin(reference, monitor.tolerance), terms.within
     sign = float(np.sign(within.value)) if verdict.is_material(within, margin) else metric.worse_sign(reference)

@@ -142,7 +142,7 @@ def _name(snapshot: Snapshot, aligned: Aligned, found: Reweighting, margin: floa
     if snapshot.totals.current.scored < MIN_OUTCOMES:
         return "awaiting_outcomes"
     overlaps = found.comparison is None or found.over in ("pairs", "classes") or found.comparison.overlaps
-    if found.terms is None or found.growth_to_show_prevalence:
+    if found.terms is None or found.favours_prevalence:
         return "inconclusive" if overlaps else "no_overlap"
     return rules.decide(found.terms, margin, overlaps, found.over == "classes")
 
@@ -195,7 +195,8 @@ def _scoring_changed(found: Reweighting, prediction: Distribution) -> bool:
 def _more_data(snapshot: Snapshot, found: Reweighting, margin: float) -> MoreData | None:
     if found.terms is None:
         return None
-    growth = max(found.growth_to_show_prevalence or rules.growth_to_settle(found.terms, margin), 1.5)
+    evidence = found.label_shift if found.favours_prevalence else None
+    growth = max(evidence.growth_to_show if evidence else rules.growth_to_settle(found.terms, margin), 1.5)
     factor = round(growth, 1 - math.floor(math.log10(growth)))
     days = sum(day.period == "current" and (day.actual is not None or day.expected is None) for day in snapshot.trend)
     rows = math.ceil((factor - 1) * snapshot.totals.current.scored)

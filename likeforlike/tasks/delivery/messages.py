@@ -27,11 +27,13 @@ def is_due(email: Email, run: Run, past: list[Run]) -> bool:
     if email.when == "always" or run.release is not None:
         return True
     # A verdict that had no recipients counts as told, or a relapse after it would go unsaid.
-    sent = (earlier for earlier in reversed(past) if earlier.release is None and earlier.mode == "send")
-    last = next(sent, None)
-    if last is None or ((found := outbox.receipt(last)) and found.was_turned_away):
+    sent = [earlier for earlier in reversed(past) if earlier.release is None and earlier.mode == "send"]
+    last_receipt = next((outbox.receipt(earlier) for earlier in sent if earlier.has_message), None)
+    if not sent or (last_receipt and last_receipt.was_turned_away):
         return True
-    return any(each.state != last.state or each.is_stale or each.verdict == FAILED for each in (run, *caught_up(past)))
+    return any(
+        each.state != sent[0].state or each.is_stale or each.verdict == FAILED for each in (run, *caught_up(past))
+    )
 
 
 def compose(email: Email, run: Run, earlier: list[Run], found: Findings | None, pdf: bytes | None) -> EmailMessage:

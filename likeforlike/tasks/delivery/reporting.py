@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
@@ -33,7 +34,7 @@ def report(job: Job, mode: Mode = "send", step: Step = directly, only_if_changed
     try:
         return record(job, diagnose(job, step), mode, step, only_if_changed)
     except Exception as error:
-        told = _latest_by_release(job.monitor.slug).get(job.release)
+        told = latest_by_release(job.monitor.slug).get(job.release)
         if only_if_changed and told and isinstance(error, Busy):
             return Outcome(told, False)  # the next follow-up tries again
         notice = Notice.of(job, error)
@@ -47,14 +48,14 @@ def tell_failure(job: Job, error: Exception) -> None:
     try:
         with archive.locked(archive.folder_of(monitor.slug)):
             record(job, notice)
+            with suppress(Unwritable):
+                archive.write_index()
             outbox.email(monitor.slug)
     except Unwritable:
         if monitor.email:
             message = messages.compose(monitor.email, _describe(job, notice, "send", 0), [], None, None)
             if message["To"]:
                 outbox.send_unrecorded(message)
-    else:
-        archive.write_index()
 
 
 def record(
@@ -123,11 +124,11 @@ def _describe(job: Job, news: Findings | Notice, mode: Mode, sequence: int) -> R
     )
 
 
-def _latest_by_release(slug: str) -> dict[str | None, Run]:
+def latest_by_release(slug: str) -> dict[str | None, Run]:
     return {run.release: run for run in archive.runs(slug) if run.release is not None}
 
 
 def open_releases(slug: str) -> list[Run]:
     """The last word on each version that still waits for a verdict. Only the latest few can gain rows or outcomes."""
-    recent = [run for run in _latest_by_release(slug).values() if run.age < FOLLOW_UP_FOR]
+    recent = [run for run in latest_by_release(slug).values() if run.age < FOLLOW_UP_FOR]
     return [run for run in recent[-3:] if run.verdict in UNSETTLED]

@@ -17,7 +17,7 @@ from likeforlike.tasks.reading.database import Database, open_database
 from likeforlike.tasks.reading.sources import CATEGORY, NUMBER, TIME, Listed, Sources, Table, format_of
 
 ROWS = 20_000
-REFERENCE_WORDS = re.compile(r"(ref|reference|train|training|val|valid|validation|base|baseline|old|before)(?![a-z])")
+REFERENCE_WORDS = re.compile(r"referen|train|valid|baseline|before|(ref|val|base|old)(set|data)?(?![a-z])")
 
 
 def propose(source: Source, destination: Path) -> str:

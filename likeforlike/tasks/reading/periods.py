@@ -145,11 +145,11 @@ def _around_release(job: Job, db: Database, table: Table, reference: Window, cur
         start = datetime.combine((min(last_seen, first_seen) - stretch).date(), time(), first_seen.tzinfo)
         reference = replace(shared, start=start if monitor.columns.time else None, version=before)
         return reference, replace(released, later_versions=tuple(names[place + 1 :]))
-    if len(names) > 1:  # a return to the first version
+    if versions[0][2].date() > versions[-1][2].date():  # the first version outlived the newest: a rollback
         return replace(shared, version=names[-1]), released
     comes_first = reference.end and reference.end <= first_seen
     if not (reference.source or comes_first or reference.where != current.where):
-        raise SettingsError(f"Version {clip(release)} is the only one in the log, so there is none to compare it with.")
+        raise SettingsError(f"Version {clip(release)} is the first in the log, so there is none to compare it with.")
     return reference, released
 
 

@@ -48,7 +48,7 @@ class Drivers(Voice):
 
     def _scoring(self) -> Iterator[str]:
         if self.is_blamed and self.found.scoring_changed:
-            yield "The same features now get other predictions, though no new version is logged."
+            yield "Comparable cases now get other predictions, though no new version is logged."
 
     def _onset(self) -> Iterator[str]:
         if self.is_blamed and (onset := self.found.onset):

@@ -161,7 +161,7 @@ def _for_a_changed_relationship(voice: Voice, remedies: Remedies) -> Recommendat
     if found.scoring_changed:
         return _advice(
             "fix_data",
-            "The same features now get other predictions. Find out what changed in the model, or in how it is fed, "
+            "Comparable cases now get other predictions. Find out what changed in the model, or in how it is fed, "
             "before retraining. If a new version went live, set columns.version.",
         )
     where += " Going back to the earlier version may be quicker." if found.version_changed else ""
