@@ -93,3 +93,29 @@ def test_outcome_and_prediction_in_another_known_unit(diagnose):
 def test_predictions_that_follow_their_features_far_out_are_not_called_changed(diagnose):
     found = diagnose(both(deliveries(ROWS, 1), deliveries(ROWS, 2, distance=1.5, delay=lambda x: 6.0)))
     assert (found.verdict, found.scoring_changed) == ("both", False)
+
+
+def test_a_mostly_zero_column_in_another_unit(diagnose):
+    rng, log = np.random.default_rng(0), both(deliveries(ROWS, 1), deliveries(ROWS, 2))
+    fee = rng.lognormal(3, 1, len(log)) * (rng.random(len(log)) < 0.03) * np.repeat([1, 100], ROWS)
+    assert [(each.column, each.kind) for each in diagnose(log.assign(fee=fee)).alignment.blocking] == [("fee", "units")]
+
+
+def test_minus_one_among_small_counts_is_a_sentinel(diagnose):
+    rng, log = np.random.default_rng(0), both(deliveries(3000, 1), deliveries(3000, 2))
+    stops = np.where((log.period == "current") & (rng.random(len(log)) < 0.1), -1, rng.integers(0, 5, len(log)))
+    assert [each.kind for each in diagnose(log.assign(stops=stops)).alignment.blocking] == ["sentinel"]
+
+
+@pytest.mark.parametrize("is_real", [True, False])
+def test_new_zeros_are_real_if_the_outcome_follows_them(diagnose, is_real):
+    rng, log = np.random.default_rng(0), both(deliveries(3000, 1), deliveries(3000, 2))
+    price = rng.uniform(20, 60, len(log)).round(1)
+    logged = price * ((log.period == "reference") | (rng.random(len(log)) > 0.1))
+    found = diagnose(log.assign(price=logged, p=log.p + logged, y=log.y + (logged if is_real else price)))
+    assert ("price" in [each.column for each in found.alignment.blocking]) != is_real
+
+
+def test_a_shift_in_one_feature_is_no_mixture_of_classes(diagnose):
+    now = churn(ROWS, 2, usage=0.6).assign(y=np.nan)
+    assert not diagnose(both(churn(ROWS, 1), now), task="binary").class_balance.mixture_fits

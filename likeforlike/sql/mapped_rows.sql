@@ -8,6 +8,7 @@ with named as (
         {{ weight }} as weight,
         {{ exposure }} as exposure,
         {{ day }} as day,
+        {{ hour }} as hour,
         {{ immature }} as immature,
         {{ not_yet_known }} as not_yet_known,
         ({{ delay }})::double as delay,

@@ -19,6 +19,7 @@ chosen as (
 
 select
     key,
+    hash({{ inputs | join(", ") }}) as input_key,
     copies,
     chance,
     luck,

@@ -38,6 +38,12 @@ def codes(values: NDArray[np.generic]) -> Ints:
     return np.unique(values, return_inverse=True)[1].astype(np.int64)
 
 
+def thinned(rows: Bools, most: int) -> Ints:
+    """The places of at most so many of these rows, evenly spread."""
+    places = np.flatnonzero(rows)
+    return places if len(places) <= most else places[np.linspace(0, len(places) - 1, most).astype(int)]
+
+
 def finite(values: Floats) -> Floats:
     return values[np.isfinite(values)]
 

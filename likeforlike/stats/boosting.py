@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likeforlike.errors import SystemFault
-from likeforlike.stats.arrays import Bools, Floats, Ints, mean
+from likeforlike.stats.arrays import Bools, Floats, Ints, mean, thinned
 from likeforlike.stats.sample import Feature
 
 if TYPE_CHECKING:
@@ -49,11 +49,6 @@ def _dataset(features: Sequence[Feature], matrix: NDArray[np.float32], **columns
     return _lightgbm().Dataset(matrix, categorical_feature=categories, **columns)
 
 
-def _thinned(rows: Bools, most: int) -> Ints:
-    places = np.flatnonzero(rows)
-    return places if len(places) <= most else places[np.linspace(0, len(places) - 1, most).astype(int)]
-
-
 def cross_fit(
     features: Sequence[Feature],
     target: Floats,
@@ -86,7 +81,7 @@ def cross_fit(
 
     def fit(fold: int) -> Floats:
         own = folds == fold
-        train, stop = _thinned(teaching & ~own, MAX_TRAINING_ROWS), _thinned(teaching & own, MAX_STOPPING_ROWS)
+        train, stop = thinned(teaching & ~own, MAX_TRAINING_ROWS), thinned(teaching & own, MAX_STOPPING_ROWS)
         if min(len(train), 2 * len(stop)) < 20:
             return np.zeros(own.sum())
         settings = {
@@ -110,7 +105,7 @@ def cross_fit(
 
 def mean_contributions(features: Sequence[Feature], target: Floats, weight: Floats, current: Bools) -> Floats:
     """How much of the change in the target's mean each feature carries, by Shapley values."""
-    matrix, rows = _matrix(features), _thinned(weight > 0, 20_000)
+    matrix, rows = _matrix(features), thinned(weight > 0, 20_000)
     centre, scale = float(target.mean()), float(target.std()) or 1.0
     share = weight[rows] / weight[rows].mean()
     data = _dataset(features, matrix[rows], label=(target[rows] - centre) / scale, weight=share)
@@ -118,7 +113,7 @@ def mean_contributions(features: Sequence[Feature], target: Floats, weight: Floa
     model: Booster = _lightgbm().train(settings, data, 25)
 
     def average(period: Bools) -> Floats:
-        shown = _thinned(period & (weight > 0), 2_500)
+        shown = thinned(period & (weight > 0), 2_500)
         parts = np.asarray(model.predict(matrix[shown], pred_contrib=True))[:, :-1]
         return np.asarray(np.average(parts, axis=0, weights=weight[shown]))
 

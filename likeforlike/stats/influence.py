@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from likeforlike.results import Estimate
+from likeforlike.stats import rhythm
 from likeforlike.stats.arrays import Bools, Floats, Ints, codes, normalised, shares, totals
 
 ENOUGH_DAYS = 10  # a shorter period borrows its day-to-day noise from the other one
@@ -76,6 +77,9 @@ class _Spread:
     concentration: float = 1.0  # the sum of the days' squared shares: 1 / the effective number of days
     day_variance: float = 0.0
     persistence: float = 0.0
+    cycle: Floats | None = None  # the reference's level on each weekday
+    cycle_level: float = 0.0  # and their mean over this period's days
+    fitted: int = 0  # the days' worth of freedom that went on patterns
 
 
 @dataclass(frozen=True)
@@ -87,10 +91,11 @@ class Noise:
     inclusion: Floats  # each row's chance of being in the sample
     day: Ints | None
     cluster: Ints | None
+    onset: int | None = None  # the day of a step in today's period
 
     def take(self, rows: Bools | Ints) -> "Noise":
         day, cluster = (None if keys is None else keys[rows] for keys in (self.day, self.cluster))
-        return Noise(self.current[rows], self.weight[rows], self.inclusion[rows], day, cluster)
+        return Noise(self.current[rows], self.weight[rows], self.inclusion[rows], day, cluster, self.onset)
 
     @cached_property
     def _cluster_days(self) -> Ints | None:
@@ -101,8 +106,11 @@ class Noise:
     def of(self, figure: Figure, exact: bool = False) -> Uncertain:
         """The figure's uncertainty. An `exact` value came from every row, so the sampling adds none."""
         active = figure.influence != 0
-        spreads = [self._spread(figure.influence, active, rows, exact) for rows in (~self.current, self.current)]
-        variance = wobble = 0.0
+        before = self._spread(figure.influence, active, False, exact)
+        now = self._spread(figure.influence, active, True, exact, before.cycle if before else None)
+        spreads, wobble = [before, now], 0.0
+        # Whole weeks cancel a weekly cycle. What other periods leave of it counts as noise.
+        variance = (now.cycle_level - before.cycle_level) ** 2 if before and now else 0.0
         persistence = max((spread.persistence for spread in spreads if spread), default=0.0)
         for own, other in (spreads, spreads[::-1]):
             if own is None:
@@ -115,12 +123,16 @@ class Noise:
             calm = spreads[0] or own
             part += calm.day_variance * own.concentration * _persistence_factor(persistence, own.concentration)
             # Days that run together are fewer days to measure their noise on.
-            independent_days = 1 / days.concentration / (1 + _persistence_factor(calm.persistence, days.concentration))
+            free_days = 1 / days.concentration - days.fitted
+            independent_days = free_days / (1 + _persistence_factor(calm.persistence, days.concentration))
             freedom = min(own.freedom, max(independent_days - 1, 1)) if days.day_variance else own.freedom
             variance, wobble = variance + part, wobble + part**2 / freedom
         return Uncertain(figure.value, variance**0.5, variance**2 / wobble if wobble else np.inf)
 
-    def _spread(self, influence: Floats, active: Bools, period: Bools, exact: bool) -> _Spread | None:
+    def _spread(
+        self, influence: Floats, active: Bools, is_current: bool, exact: bool, cycle: Floats | None = None
+    ) -> _Spread | None:
+        period = self.current if is_current else ~self.current
         if not (active & period).any():
             return None
         pull, weight = influence[period], self.weight[period] * active[period]
@@ -132,21 +144,39 @@ class Noise:
         freedom = max(min(len(pull) - 1, 3 / float(((squares / by_row) ** 2).sum())), 1)
         base = same_day = by_row
         if self.cluster is not None:
-            by_cluster, concentration, _ = _clustered(self.cluster[period], pull, weight)
+            by_cluster, concentration = _clustered(*_grouped(self.cluster[period], pull, weight))
             if by_cluster > by_row:
                 base, freedom = by_cluster, min(freedom, max(1 / concentration - 1, 1))
         if self._cluster_days is not None:
-            same_day = _clustered(self._cluster_days[period], pull, weight)[0]
+            same_day = _clustered(*_grouped(self._cluster_days[period], pull, weight))[0]
         if exact:
             base -= float(squares @ (1 - self.inclusion[period]))
         if self.day is None:
             return _Spread(base, freedom)
-        by_day, concentration, daily = _clustered(self.day[period], pull, weight)
+        daily, share = _grouped(self.day[period], pull, weight)
+        cycle = cycle if is_current else rhythm.weekly_cycle(daily, share)
+        patterns: list[Floats] = [] if cycle is None else [np.resize(cycle, len(daily))]
+        patterns += (
+            [(np.arange(len(daily)) >= self.onset).astype(float)] if is_current and self.onset is not None else []
+        )
+        fitted = len(patterns) if is_current else 6 * len(patterns)
+        daily = rhythm.without(daily, share, patterns) if patterns else daily
+        by_day, concentration = _clustered(daily, share)
+        by_day /= max(1 - fitted * concentration / max(1 - concentration, 1e-3), 0.25)
         excess = max(by_day - same_day, 0.0) if concentration < 0.45 else 0.0
         lasting = excess > same_day and 1 / concentration >= ENOUGH_DAYS
         # The mean of few days absorbs some of their correlation; the second term gives it back.
         persistence = float(daily[1:] @ daily[:-1]) / excess + 2 * concentration if lasting else 0.0
-        return _Spread(base, freedom, concentration, excess / concentration, min(max(persistence, 0), MAX_PERSISTENCE))
+        return _Spread(
+            base,
+            freedom,
+            concentration,
+            excess / concentration,
+            min(max(persistence, 0), MAX_PERSISTENCE),
+            cycle,
+            0.0 if cycle is None else float(rhythm.by_weekday(share) @ cycle),
+            fitted,
+        )
 
     def groups(self, count: int, seed: int) -> Ints:
         """Deal rows into groups, keeping a day or a cluster together so that a model cannot memorise it."""
@@ -163,10 +193,14 @@ class Noise:
         return dealt
 
 
-def _clustered(keys: Ints, pull: Floats, weight: Floats) -> tuple[float, float, Floats]:
-    sums = totals(keys, pull)
-    concentration = float((shares(keys, weight, 0) ** 2).sum())
-    return (float(sums @ sums) / (1 - concentration) if concentration < 0.999 else 0.0), concentration, sums
+def _grouped(keys: Ints, pull: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    return totals(keys, pull), shares(keys, weight, 0)
+
+
+def _clustered(sums: Floats, share: Floats) -> tuple[float, float]:
+    """The variance when each group counts as one, and the groups' concentration."""
+    concentration = float(share @ share)
+    return (float(sums @ sums) / (1 - concentration) if concentration < 0.999 else 0.0), concentration
 
 
 def _persistence_factor(persistence: float, concentration: float) -> float:

@@ -1,6 +1,6 @@
 """Label shift: the class balance moves, and the rows of each class stay as they were."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,7 +56,8 @@ def weigh(sample: Sample, score: Feature, is_binary: bool) -> Evidence:
 
     # With the reference given today's class balance, label shift leaves nothing to tell the periods apart.
     matched = normalised(before) * divide(priors[1], priors[0])[classes]
-    features = tuple(_bearing(sample, score, classes))
+    signals = [score.normal_scores, *(1.0 * (classes == k) for k in np.argsort(-np.bincount(classes))[:3])]
+    features = tuple(_bearing(sample.features, signals, [before, today]))
     if moved := _moved_inside(sample, (score, *features), classes, matched):
         return Evidence(True, False, moved)
 
@@ -83,15 +84,10 @@ def weigh(sample: Sample, score: Feature, is_binary: bool) -> Evidence:
     return Evidence(True, is_shown, None, fits=True, is_favoured=is_favoured, growth_to_show=growth)
 
 
-def _bearing(sample: Sample, score: Feature, classes: Ints) -> Iterator[Feature]:
+def _bearing(features: Sequence[Feature], signals: list[Floats], weights: list[Floats]) -> Iterator[Feature]:
     """The features that say something of the class or the score. The others can move at no cost."""
-    signals = [score.normal_scores, *((classes == k).astype(float) for k in np.argsort(-np.bincount(classes))[:3])]
-    for feature in sample.features:
-        if any(
-            dependence(feature.coarse_bins, signal, sample.weight * period) > 3
-            for signal in signals
-            for period in (~sample.current, sample.current)
-        ):
+    for feature in features:
+        if any(dependence(feature.coarse_bins, signal, weight) > 3 for signal in signals for weight in weights):
             yield feature
 
 
@@ -155,7 +151,7 @@ def recover_prior(sample: Sample, classes: int, is_binary: bool) -> Prior | None
     size = int(bands.max()) + 1
     joint = totals(labels * size + bands, before, classes * size).reshape(classes, size)
     likelihood, seen = divide(joint, joint.sum(axis=1, keepdims=True)), shares(bands, today, size)
-    prior = normalised(joint.sum(axis=1))
+    prior = was = normalised(joint.sum(axis=1))
     for _ in range(5_000):
         prior, last = normalised(prior * (likelihood @ divide(seen, prior @ likelihood))), prior
         if np.abs(prior - last).max() < 1e-11:
@@ -166,6 +162,8 @@ def recover_prior(sample: Sample, classes: int, is_binary: bool) -> Prior | None
     distance = float(np.abs(seen - mixture).sum() / 2)
     chance = chdtrc(max(size - classes, 1), divide((seen - mixture) ** 2, variance).sum())
     fits = bool(distance < NEGLIGIBLE / 2 or chance > FALSE_ALARMS)
+    telling = tuple(_bearing(sample.features, [1.0 * (labels == np.abs(prior - was).argmax())], [before]))
+    fits = fits and not _moved_inside(sample, telling, np.zeros(len(sample), np.int64), matched)
     if not is_binary:
         return Prior(prior, None, distance, fits)
     if not scarcest:

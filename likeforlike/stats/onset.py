@@ -11,6 +11,7 @@ from likeforlike.stats.metrics import Scores
 from likeforlike.stats.sample import Sample
 
 MIN_DAYS = 4
+LASTING_DAYS = 3
 MIN_ROWS = 60
 FALSE_ALARMS = 0.01  # shared among the days tried
 
@@ -20,6 +21,7 @@ class Start:
     day: int
     rows: Bools  # today's, from that day on
     within: Uncertain  # on those rows
+    is_lasting: bool  # longer than a bad day or two
 
 
 def find(sample: Sample, scores: Scores, balance: Balance, sign: float, margin: float) -> Start | None:
@@ -39,7 +41,7 @@ def find(sample: Sample, scores: Scores, balance: Balance, sign: float, margin: 
     within, step = (sample.noise.of(late - other) for other in (Figure.mean(surprise, balance.cell_weight), early))
     is_clear = max(within.p_value, step.p_value) < FALSE_ALARMS / len(days)
     return (
-        Start(day, since & sample.current, within)
+        Start(day, since & sample.current, within, bool((days >= day).sum() >= LASTING_DAYS))
         if is_clear and sign * within.value >= max(margin, 4 * abs(early.value))
         else None
     )

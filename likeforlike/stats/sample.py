@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,7 +100,9 @@ class Sample:
     cluster: Ints | None
     delay: Floats  # days from scoring until the outcome was known
     ids: NDArray[np.object_] | None
+    hour: Floats  # of the day, where the current period is not whole days
     features: tuple[Feature, ...]
+    onset: int | None = None  # the day of a lasting step in today's errors, which is then no longer noise
 
     def __len__(self) -> int:
         return len(self.current)
@@ -109,7 +112,9 @@ class Sample:
             return self
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows  # found once, rather than for each column
         columns = {part.name: getattr(self, part.name) for part in fields(self)}
-        arrays = {name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)}
+        arrays: dict[str, Any] = {
+            name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)
+        }
         return replace(self, **arrays, features=tuple(feature.take(rows) for feature in self.features))
 
     def without(self, names: set[str]) -> "Sample":
@@ -122,8 +127,11 @@ class Sample:
 
     @cached_property
     def noise(self) -> Noise:
-        day = None if self.day is None else self.day - self.day.min(initial=2**31)
-        return Noise(self.current, self.weight, self.inclusion, day, self.cluster)
+        if self.day is None:
+            return Noise(self.current, self.weight, self.inclusion, None, self.cluster)
+        first = int(self.day.min(initial=2**31))
+        onset = None if self.onset is None else self.onset - first
+        return Noise(self.current, self.weight, self.inclusion, self.day - first, self.cluster, onset)
 
     @cached_property
     def uniform(self) -> "Sample":

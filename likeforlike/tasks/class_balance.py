@@ -21,7 +21,9 @@ def class_balance(
     is_binary, size = snapshot.monitor.task == "binary", len(snapshot.classes)
     # Today's rows are a simple random sample here, because the rest of the sample was drawn by outcome.
     rows = np.where(sample.current, (sample.scored | sample.pending) & (sample.draw < 1), sample.scored)
-    blind = replace(sample, features=(), inclusion=np.where(sample.current, 1.0, sample.inclusion)).take(rows)
+    # With outcomes, the test within each class says more of the features than a mixture of them could.
+    features = sample.features if snapshot.totals.current.scored < MIN_OUTCOMES else ()
+    blind = replace(sample, features=features, inclusion=np.where(sample.current, 1.0, sample.inclusion)).take(rows)
     usable = comparable and snapshot.same_model and blind.current.sum() >= MIN_OUTCOMES
     prior = label_shift.recover_prior(blind, size, is_binary) if usable else None
     reason = (

@@ -117,9 +117,15 @@ def reweighting(snapshot: Snapshot, aligned: Aligned, matched: Pairs | None) -> 
     if comparison is None or score.reference is None or score.current is None:
         return Reweighting(f"{metric.label} is undefined: {score.reason or metric.undefined}")
     exact, scores, found = (score.reference, score.current), comparison.scores, comparison.adjustment
+    margin, terms, start = metric.margin(exact[0], monitor.tolerance), split(sample, scores, found, exact), None
+    if terms and found.balance:
+        start = onset.find(sample, scores, found.balance, _sign_of_interest(snapshot, terms, exact[0]), margin)
+    if start and start.is_lasting:
+        sample = replace(sample, onset=start.day)
+        comparison, terms = replace(comparison, sample=sample), split(sample, scores, found, exact)
     result = Reweighting(
         comparison=comparison,
-        terms=split(sample, scores, found, exact),
+        terms=terms,
         over="profiles" if found.covariates is None else "features",
         overlap=replace(overlap.assess(sample, found), unsupported_score=comparison.unsupported_score()),
     )
@@ -138,8 +144,14 @@ def reweighting(snapshot: Snapshot, aligned: Aligned, matched: Pairs | None) -> 
         )
     if snapshot.classes and snapshot.same_model:
         evidence = label_shift.weigh(sample, snapshot.prediction_of(sample), monitor.task == "binary")
-        result = _with_label_shift(result, comparison, evidence, exact, metric.margin(exact[0], monitor.tolerance))
-    return _explained(snapshot, comparison, result, score.reference)
+        result = _with_label_shift(result, comparison, evidence, exact, margin)
+    return _explained(snapshot, comparison, result, score.reference, start)
+
+
+def _sign_of_interest(snapshot: Snapshot, terms: Terms, reference: float) -> float:
+    """That of a material change, or else of one for the worse."""
+    is_material = verdict.is_material(terms.within, snapshot.metric.margin(reference, snapshot.monitor.tolerance))
+    return float(np.sign(terms.within.value)) if is_material else snapshot.metric.worse_sign(reference)
 
 
 def _with_label_shift(
@@ -158,7 +170,9 @@ def _with_label_shift(
     return replace(result, label_shift=replace(evidence, held=False), could_be_prevalence=is_blamed)
 
 
-def _explained(snapshot: Snapshot, comparison: Comparison, result: Reweighting, reference: float) -> Reweighting:
+def _explained(
+    snapshot: Snapshot, comparison: Comparison, result: Reweighting, reference: float, start: onset.Start | None
+) -> Reweighting:
     """Add what carries the mix, where and when the model broke, and its calibration."""
     metric, monitor, sample = snapshot.metric, snapshot.monitor, comparison.sample
     balance, terms = comparison.adjustment.balance, result.terms
@@ -170,12 +184,11 @@ def _explained(snapshot: Snapshot, comparison: Comparison, result: Reweighting, 
         )
     if result.over == "classes" or result.favours_prevalence:
         return result
-    margin, within = metric.margin(reference, monitor.tolerance), terms.within
-    sign = float(np.sign(within.value)) if verdict.is_material(within, margin) else metric.worse_sign(reference)
+    margin, sign = metric.margin(reference, monitor.tolerance), _sign_of_interest(snapshot, terms, reference)
     varying = [feature for feature in sample.features if feature.size > 2 or np.isnan(feature.values).any()]
     return replace(
         result,
         carriers=comparison.carriers(terms.mix.value),
         slices=slices.find(sample, comparison.scores, balance, varying, sign, margin),
-        start=onset.find(sample, comparison.scores, balance, sign, margin),
+        start=start,
     )

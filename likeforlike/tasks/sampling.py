@@ -64,6 +64,7 @@ def draw(
     query = sql.render(
         "sample",
         key=row_key(columns, features),
+        inputs=["day", "cluster", "id", *(column.key for column in features)],
         classes=classes,
         chance=f"case when current then {now} else {before} end",
         numbers=[*CORE, *(column.key for column in features if column.is_number)],
@@ -80,7 +81,8 @@ def draw(
     # Identical rows share a key. Each copy gets its own luck, evenly spaced, so that they do not enter all or none.
     copies, chance, luck = column_of("copies"), column_of("chance").clip(max=1), column_of("luck")
     kept = np.minimum(np.ceil(copies * chance - luck), copies).astype(int)
-    order = np.lexsort((column_of("key"), column_of("current")))
+    # By their inputs first, so that the same cases meet the same folds whatever their outcomes.
+    order = np.lexsort((column_of("key"), column_of("input_key"), column_of("current")))
     rows = np.repeat(order, kept[order])
     copy = np.arange(len(rows)) - np.repeat(np.cumsum(kept[order]) - kept[order], kept[order])
     current, status = column_of("current")[rows], column_of("status")[rows]
@@ -110,6 +112,7 @@ def draw(
         day=column_of("day")[rows].astype(np.int64) if columns.time else None,
         cluster=codes(column_of("cluster")[rows]) if columns.cluster else None,
         delay=column_of("delay")[rows],
+        hour=column_of("hour")[rows],
         ids=column_of("id")[rows] if columns.id else None,
         features=tuple(sampled),
     )

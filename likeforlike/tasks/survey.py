@@ -15,7 +15,7 @@ from likeforlike.tasks.reading.schema import Column
 from likeforlike.tasks.reading.text_columns import check_field_size
 
 BUCKETS = 4_096
-CORE = ["y", "p", "d", "q", "w", "exposure", "delay"]
+CORE = ["y", "p", "d", "q", "w", "exposure", "delay", "hour"]
 
 
 @dataclass(frozen=True)

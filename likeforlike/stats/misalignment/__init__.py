@@ -17,7 +17,7 @@ def find(sample: Sample, task: str, outcome: Feature, prediction: Feature, same_
     def of_features() -> Iterator[Mismatch | None]:
         yield from swaps.swapped(numbers, sample, prediction if witness is prediction else None)
         for feature in sample.features:
-            yield darkness.sentinel(feature, sample)
+            yield darkness.sentinel(feature, sample, outcome)
             yield darkness.gone_dark(feature, sample)
             if feature.levels is None and units.has_moved(feature, sample):
                 yield units.rescaled_feature(feature, sample, (witness, outcome))

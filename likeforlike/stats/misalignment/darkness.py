@@ -32,8 +32,19 @@ def gone_dark(feature: Feature, sample: Sample) -> Mismatch | None:
     never_varied = words != "missing" and np.ptp(feature.values[~sample.current]) == 0 and feature.levels is not None
     if words == RARE or never_varied or same[sample.current].mean() < ALL or _could_look_so(same, sample):
         return None
+    if words != "missing" and _is_a_setting(feature, same, sample):
+        return None
     was = percent(float(same[~sample.current].mean()))
     return Mismatch(feature.name, "dark", f"it is now {words} on every row, against {was} of the reference's")
+
+
+def _is_a_setting(feature: Feature, same: Bools, sample: Sample) -> bool:
+    """Whether it has one value a day, as a base rate does, and took today's before the reference ended."""
+    if sample.day is None:
+        return False
+    days, bins = sample.day[~sample.current], feature.bins[~sample.current]
+    is_daily = len(np.unique(days * feature.size + bins)) <= len(np.unique(days)) + 1
+    return is_daily and bool(same[~sample.current][days >= days.max() - 2].all())
 
 
 def _could_look_so(same: Bools, sample: Sample) -> bool:
@@ -48,7 +59,7 @@ def _could_look_so(same: Bools, sample: Sample) -> bool:
     return bool(longest >= days or quiet.mean() ** days > UNLIKELY)
 
 
-def sentinel(feature: Feature, sample: Sample) -> Mismatch | None:
+def sentinel(feature: Feature, sample: Sample, outcome: Feature | None = None) -> Mismatch | None:
     """One period marks missing values with a stand-in that the other does not use."""
     for name, own in (("today's", sample.current), ("the reference's", ~sample.current)):
         mine, theirs = feature.values[own], feature.values[~own]
@@ -79,7 +90,12 @@ def sentinel(feature: Feature, sample: Sample) -> Mismatch | None:
                 found = (
                     replaces_nulls
                     and (grew > 0.8 * share or (placeholder and grew > share / 5 and own is sample.current))
-                ) or (placeholder and not before and _stands_apart(value, others, known))
+                ) or (
+                    placeholder
+                    and not before
+                    and _stands_apart(value, others, known)
+                    and not (value == 0 and outcome and _is_a_real_zero(feature, outcome, own))
+                )
             if found and label != RARE and grew * len(theirs) >= 10:
                 evidence = f"{percent(share)} of {name} rows hold exactly {clip(label, 40)}, against {percent(before)}"
                 return Mismatch(
@@ -92,4 +108,18 @@ def _stands_apart(value: float, others: np.ndarray, own: np.ndarray) -> bool:
     """Whether the value lies outside everything else that either period holds, by a clear step."""
     rest = np.unique(np.concatenate([others, own[own != value]]))
     distance = max(rest[0] - value, value - rest[-1])
+    if len(rest) > 2 and (value < 0 <= rest[0] or distance > 10 * np.ptp(rest)):
+        return True
     return len(rest) > 10 and bool(distance > 3 * np.median(np.diff(rest)))
+
+
+def _is_a_real_zero(feature: Feature, outcome: Feature, period: Bools) -> bool:
+    """Whether rows that hold zero turn out as those with small values do. Rows with unknown values would not."""
+    known = period & np.isfinite(feature.values) & np.isfinite(outcome.values)
+    zero, others = known & (feature.values == 0), known & (feature.values != 0)
+    if min(zero.sum(), others.sum() / 5) < 30:
+        return False
+    small = others & (np.abs(feature.values) <= np.quantile(np.abs(feature.values[others]), 0.2))
+    scores = outcome.normal_scores
+    of_zero, of_small = (scores[rows].mean() - scores[others].mean() for rows in (zero, small))
+    return bool(abs(of_small) > 4 / np.sqrt(min(zero.sum(), small.sum())) and of_zero / of_small > 0.8)

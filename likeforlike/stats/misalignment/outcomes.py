@@ -8,7 +8,7 @@ import numpy as np
 from likeforlike.formats import clip, listing, number, percent, short
 from likeforlike.limits import MIN_OUTCOMES
 from likeforlike.results import Mismatch
-from likeforlike.stats.arrays import Bools, codes, correlation, divide, finite, means, totals
+from likeforlike.stats.arrays import Bools, Ints, codes, correlation, divide, finite, means, quantile_bins, totals
 from likeforlike.stats.metrics import area_under_curve
 from likeforlike.stats.misalignment import darkness, units
 from likeforlike.stats.sample import Feature, Sample
@@ -140,6 +140,25 @@ def _permuted(sample: Sample, outcome: Feature, prediction: Feature) -> Mismatch
     )
 
 
+def _thin_days_differ(sample: Sample, day: Ints) -> str | None:
+    """How outcomes thin out towards the last day, if the errors follow that."""
+    due = sample.current & (sample.scored | sample.pending) & ~sample.immature
+    parts = ((day - day[due].min()) * 7 // (np.ptp(day[due]) + 1)).clip(0, 6)
+    covered = means(parts, sample.scored.astype(float), due, 7)
+    if covered[0] - covered[-1] < 0.15 or correlation(np.arange(7.0), covered) > -0.6:
+        return None
+    scored = sample.scored & sample.current
+    parts, error = parts[scored], (sample.outcome - sample.score)[scored]
+    # Among like predictions, so that cases which are merely slower to settle do not count.
+    bands = quantile_bins(sample.score[scored], sample.score[scored], 10)
+    error = error - means(bands, error, np.ones(len(error)), 0)[bands]
+    by_part = np.where(totals(parts, np.ones(len(parts)), 7) >= 10, means(parts, error, np.ones(len(parts)), 7), np.nan)
+    by_row = correlation(covered[parts], error)
+    if abs(correlation(covered, by_part)) < 0.85 or abs(by_row) < 0.02 + 4 / np.sqrt(len(error)):
+        return None
+    return f"outcomes are known for {percent(covered[0])} of today's first rows and {percent(covered[-1])} of its last"
+
+
 def _still_arriving(outcome: Feature, sample: Sample, task: str) -> Mismatch | None:
     """Today's outcomes have had less time to happen than the reference's."""
     if sample.day is None or task == "multiclass":
@@ -155,6 +174,8 @@ def _still_arriving(outcome: Feature, sample: Sample, task: str) -> Mismatch | N
             evidence = f"outcomes take up to {slowest} days, some kinds arrive sooner, and today's are not all in"
             return Mismatch(outcome.name, "horizon", f"{evidence}, {advice}")
     days = codes(sample.day[now])
+    if days.max() >= 6 and (fall := _thin_days_differ(sample, sample.day)):
+        return Mismatch(outcome.name, "horizon", f"{fall}, and those that came early are not typical, {advice}")
     if days.max() < 6 or sample.outcome[before].min() < 0 or sample.score[before].sum() <= 0:
         return None
     usual = sample.outcome[before].sum() / sample.score[before].sum()

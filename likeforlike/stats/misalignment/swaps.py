@@ -7,7 +7,7 @@ import numpy as np
 
 from likeforlike.formats import clip
 from likeforlike.results import Mismatch
-from likeforlike.stats.arrays import correlation, finite
+from likeforlike.stats.arrays import correlation, finite, thinned
 from likeforlike.stats.distances import ks_distance, ks_noise
 from likeforlike.stats.misalignment.units import MIN_VALUES
 from likeforlike.stats.sample import Feature, Sample
@@ -16,7 +16,7 @@ ROWS = 5_000  # of each period
 
 
 def swapped(features: Sequence[Feature], sample: Sample, prediction: Feature | None) -> Iterator[Mismatch]:
-    rows = np.concatenate([np.flatnonzero(period)[:ROWS] for period in (~sample.current, sample.current)])
+    rows = np.concatenate([thinned(period, ROWS) for period in (~sample.current, sample.current)])
     current, features = sample.current[rows], [feature.take(rows) for feature in features]
     prediction = prediction.take(rows) if prediction else None
     parts = {feature: (finite(feature.values[~current]), finite(feature.values[current])) for feature in features}

@@ -79,8 +79,14 @@ def rescaling(before: Floats, now: Floats) -> Rescaling | None:
 
 
 def has_moved(feature: Feature, sample: Sample) -> bool:
+    """As a whole or, since zeros hide a change of unit, apart from them."""
+
+    def differ(before: Floats, now: Floats) -> bool:
+        some = (part[:: len(part) // 8000 + 1] for part in (before, now))
+        return min(len(before), len(now)) >= MIN_VALUES and ks_distance(*some) >= 0.04
+
     before, now = periods(feature, sample)
-    return min(len(before), len(now)) >= MIN_VALUES and ks_distance(before[:8000], now[:8000]) >= 0.04
+    return differ(before, now) or (not before.all() and differ(before[before != 0], now[now != 0]))
 
 
 def partly_rescaled(feature: Feature, sample: Sample) -> Mismatch | None:

@@ -32,7 +32,7 @@ STATUS = {reason: place for place, reason in enumerate(FAULTS, 1)}
 FIRST_PENDING = STATUS[IMMATURE]
 
 
-def create_log_rows(db: Database, job: Job, tables: list[Table], schema: Schema) -> Classes | None:
+def create_log_rows(db: Database, job: Job, tables: list[Table], schema: Schema, by_hour: bool) -> Classes | None:
     """Create the view that every later query reads, from each period's rows."""
     classes, scorings = predictions.scoring(db, job.monitor, tables)
     reference, current = (
@@ -43,7 +43,7 @@ def create_log_rows(db: Database, job: Job, tables: list[Table], schema: Schema)
             features=[feature.read_from(table) for feature in schema.features],
             faults=[condition.format_map(vars(scoring)) for condition in FAULTS.values()],
             **vars(scoring),
-            **_roles(job, table),
+            **_roles(job, table, by_hour),
         )
         for is_current, table, scoring in zip((False, True), tables, scorings, strict=True)
     )
@@ -51,12 +51,13 @@ def create_log_rows(db: Database, job: Job, tables: list[Table], schema: Schema)
     return classes
 
 
-def _roles(job: Job, table: Table) -> dict[str, str]:
+def _roles(job: Job, table: Table, by_hour: bool) -> dict[str, str]:
     monitor, columns = job.monitor, job.monitor.columns
     labels = {role: table.find(getattr(columns, role)) for role in ("id", "cluster", "version")}
     found = {role: table.label_of(column) if column else "null::varchar" for role, column in labels.items()}
     found |= {role: predictions.number(monitor, table, role) for role in ("weight", "exposure")}
-    found |= {"not_yet_known": not_yet_known(job, table), "day": "null::int", "immature": "false", "delay": "null"}
+    found |= {"not_yet_known": not_yet_known(job, table), "immature": "false", "delay": "null"}
+    found |= {"day": "null::int", "hour": "null::int"}
     if when := table.find(columns.time):
         cell, kind = sql.name(when), table.types[when]
         # Calendar arithmetic in a zone is slow, and UTC needs none.
@@ -64,6 +65,8 @@ def _roles(job: Job, table: Table) -> dict[str, str]:
         found["day"] = (
             f"(epoch_us({cell}) // 86400000000)::int" if in_utc else f"({cell}::date - date '1970-01-01')::int"
         )
+        if by_hour:
+            found["hour"] = f"hour({cell}::timestamp)::int"
         if monitor.horizon:
             ripe = job.clock(monitor.horizon) - monitor.horizon
             found["immature"] = f"coalesce({cell} > {moment_sql(job, ripe, kind)}, false)"

@@ -81,6 +81,11 @@ class Confidence(Voice):
         found = self.found
         if found.stale:
             yield found.stale
+        if self.outcomes_are_untypical:
+            yield (
+                f"Only {percent(found.scored_rows.current / found.rows.current)} of today's rows have an outcome, and "
+                "they are not typical. The score and the mix describe those rows, and not today's whole population."
+            )
         if found.later_versions:
             yield (
                 "This report is about the version's first release. If you have gone back to it, the report on "

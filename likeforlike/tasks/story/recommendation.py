@@ -203,9 +203,8 @@ def _for_a_changed_population(voice: Voice, remedies: Remedies) -> Recommendatio
         else "No correction could be tested, and the model treats comparable cases as it did"
     )
     cases = "harder" if found.direction == "worse" else "easier"
-    return _advice(
-        "do_nothing",
-        f"{tried}: today's cases are {cases} for it. Keep the model, and tell its users to expect about "
-        f"{voice.figure(found.metrics[found.metric].current)} rather than {voice.figure(voice.reference)} while this "
-        f"mix lasts.{recalibrate}",
-    )
+    expect = (
+        f", and tell its users to expect about {voice.figure(found.metrics[found.metric].current)} rather than "
+        f"{voice.figure(voice.reference)} while this mix lasts"
+    ) * (not voice.outcomes_are_untypical)
+    return _advice("do_nothing", f"{tried}: today's cases are {cases} for it. Keep the model{expect}.{recalibrate}")

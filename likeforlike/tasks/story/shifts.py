@@ -80,7 +80,7 @@ def _label_shift(evidence: Evidence | None, balance: ClassBalance | None) -> tup
                     "only outcomes can confirm it."
                 ),
             )
-        return "rejected", "Today's scores are not a mixture of the reference's classes."
+        return "rejected", "Today's scores or features are not a mixture of the reference's classes."
     if evidence.unproven_move >= NOTICEABLE_MOVE:
         points = number(100 * evidence.unproven_move, 2)
         return "undecided", f"The class balance moved by {points} points, which chance or day-to-day noise could give."

@@ -43,6 +43,15 @@ class Voice:
         return any(mismatch.kind not in READ_OFF for mismatch in self.found.alignment.blocking)
 
     @property
+    def outcomes_are_untypical(self) -> bool:
+        """Whether today's rows without outcomes would move the score by the margin."""
+        found = self.found
+        if not (found.split and found.outlook and found.outlook.expected and found.reweighted):
+            return False
+        share = found.outlook.rows / found.rows.current
+        return share * abs(found.outlook.expected.value - found.reweighted.value) >= self.margin
+
+    @property
     def weighted_by(self) -> str:
         return " × ".join(
             clip(name, 30) for name in (self.monitor.columns.weight, self.monitor.columns.exposure) if name
