@@ -52,6 +52,14 @@ def is_clock(feature: Feature, sample: Sample) -> bool:
     return bool(by_day and not (values % 1).any() and (steps < 0).sum() <= min(2, (steps > 0).sum() - 1))
 
 
+def is_part_of_the_day(sample: Sample) -> bool:
+    """Whether a short current period holds only some of the hours that the reference does."""
+    if sample.day is None or len(np.unique(sample.day[sample.current])) > 3:
+        return False
+    before, now = sample.hour[~sample.current], sample.hour[sample.current]
+    return bool(np.isin(now, before).mean() > 0.95 and np.isin(before, now).mean() < 0.8)
+
+
 def _in_unbroken_runs(levels: Floats, days: Ints) -> bool:
     """Whether each level has its own stretch of days, as a date or a month's name does."""
     cells = np.unique(np.column_stack([days, levels]), axis=0)

@@ -100,7 +100,7 @@ class Sample:
     cluster: Ints | None
     delay: Floats  # days from scoring until the outcome was known
     ids: NDArray[np.object_] | None
-    hour: Floats  # of the day, where the current period is not whole days
+    hour: Floats  # of the day
     features: tuple[Feature, ...]
     onset: int | None = None  # the day of a lasting step in today's errors, which is then no longer noise
 

@@ -16,7 +16,8 @@ KNOTS = (0.25, 0.6, 0.85, 0.96)
 
 
 def may_have_changed(sample: Sample, inputs: Sequence[Feature], score: Sequence[Feature], folds: Ints) -> bool:
-    return _left_its_features(sample, inputs, score[-1], folds) or _left_the_outcome(sample, inputs, score[0], folds)
+    finest = max(score, key=lambda part: part.size)
+    return _left_its_features(sample, inputs, finest, folds) or _left_the_outcome(sample, inputs, score[0], folds)
 
 
 def _left_its_features(sample: Sample, inputs: Sequence[Feature], score: Feature, folds: Ints) -> bool:

@@ -26,6 +26,8 @@ def decide(terms: Terms, margin: float, overlaps: bool, over_classes: bool) -> s
         return "both" if population else "relationship"
     if not overlaps:
         return "no_overlap"
+    if is_material(terms.within, margin, BLAME_LEVEL):  # and the second estimate disagrees
+        return "inconclusive"
     if population and within.reach <= max(margin, abs(terms.population.value) / 2):
         return "population"
     if max(terms.change.estimate().reach, within.reach) <= margin:

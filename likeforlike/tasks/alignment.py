@@ -51,7 +51,7 @@ def alignment(snapshot: Snapshot) -> Aligned:
     compared = sample.without(dropped | set(changed))
     if monitor.columns.exposure:  # a rate's error depends on the exposure that it is measured over
         compared = replace(compared, features=(*compared.features, Feature(monitor.columns.exposure, sample.exposure)))
-    if np.isin(sample.hour[sample.current], sample.hour[~sample.current]).mean() > 0.95:
+    if clocks.is_part_of_the_day(uniform):
         compared = replace(compared, features=(*compared.features, Feature("hour of the day", sample.hour)))
     repeats = snapshot.repeated_ids
     if compared.cluster is None and compared.ids is not None and (repeats.reference or repeats.current):

@@ -41,6 +41,8 @@ class Comparison:
         score = [snapshot.prediction_of(sample)] if snapshot.one_version else []
         if score and snapshot.monitor.task == "multiclass" and np.ptp(sample.score):
             score.append(Feature("top probability", sample.score))
+        elif score and snapshot.has_probabilities and snapshot.metric.uses_threshold:  # which no bin may straddle
+            score.append(Feature("the decision", sample.decision))
         return cls(sample, scores, adjustment.adjust(sample, scores.linear(before), score))
 
     @property

@@ -56,7 +56,7 @@ def extract(sources: Sources, job: Job) -> Extract:
     tables, unmatched = (
         late_outcomes.joined(db, job, [reference, current], outcomes) if outcomes else ([reference, current], [])
     )
-    classes = create_log_rows(db, job, tables, shared, windows[1].cuts_the_day)
+    classes = create_log_rows(db, job, tables, shared)
     if whole[0] is not whole[1]:
         _refuse_copied_rows(db, job)
     if not any(table.is_stored for table in tables):

@@ -1,12 +1,14 @@
 """Map the user's columns to internal names, and say why each row is or is not scored."""
 
+from datetime import timedelta
+
 from likeforlike import sql
 from likeforlike.limits import HUGE
 from likeforlike.tasks.reading import predictions
 from likeforlike.tasks.reading.classes import Classes
 from likeforlike.tasks.reading.database import Database
 from likeforlike.tasks.reading.late_outcomes import not_yet_known
-from likeforlike.tasks.reading.periods import Job, moment_sql
+from likeforlike.tasks.reading.periods import DAY, Job, moment_sql
 from likeforlike.tasks.reading.schema import Schema
 from likeforlike.tasks.reading.sources import Table
 
@@ -32,7 +34,7 @@ STATUS = {reason: place for place, reason in enumerate(FAULTS, 1)}
 FIRST_PENDING = STATUS[IMMATURE]
 
 
-def create_log_rows(db: Database, job: Job, tables: list[Table], schema: Schema, by_hour: bool) -> Classes | None:
+def create_log_rows(db: Database, job: Job, tables: list[Table], schema: Schema) -> Classes | None:
     """Create the view that every later query reads, from each period's rows."""
     classes, scorings = predictions.scoring(db, job.monitor, tables)
     reference, current = (
@@ -43,7 +45,7 @@ def create_log_rows(db: Database, job: Job, tables: list[Table], schema: Schema,
             features=[feature.read_from(table) for feature in schema.features],
             faults=[condition.format_map(vars(scoring)) for condition in FAULTS.values()],
             **vars(scoring),
-            **_roles(job, table, by_hour),
+            **_roles(job, table),
         )
         for is_current, table, scoring in zip((False, True), tables, scorings, strict=True)
     )
@@ -51,7 +53,7 @@ def create_log_rows(db: Database, job: Job, tables: list[Table], schema: Schema,
     return classes
 
 
-def _roles(job: Job, table: Table, by_hour: bool) -> dict[str, str]:
+def _roles(job: Job, table: Table) -> dict[str, str]:
     monitor, columns = job.monitor, job.monitor.columns
     labels = {role: table.find(getattr(columns, role)) for role in ("id", "cluster", "version")}
     found = {role: table.label_of(column) if column else "null::varchar" for role, column in labels.items()}
@@ -65,8 +67,8 @@ def _roles(job: Job, table: Table, by_hour: bool) -> dict[str, str]:
         found["day"] = (
             f"(epoch_us({cell}) // 86400000000)::int" if in_utc else f"({cell}::date - date '1970-01-01')::int"
         )
-        if by_hour:
-            found["hour"] = f"hour({cell}::timestamp)::int"
+        offset = (job.clock(DAY).utcoffset() or timedelta()).total_seconds() * kind.endswith("TIME ZONE")
+        found["hour"] = f"((epoch_us({cell}) + {offset * 1e6:.0f}) // 3600000000 % 24)::int"
         if monitor.horizon:
             ripe = job.clock(monitor.horizon) - monitor.horizon
             found["immature"] = f"coalesce({cell} > {moment_sql(job, ripe, kind)}, false)"

@@ -45,11 +45,6 @@ class Window:
         parts = [self.source, self.version and f"version {self.version}", dates or (end and f"up to {end}"), self.where]
         return ", ".join(clip(part, 120) for part in parts if part) or "all rows"
 
-    @property
-    def cuts_the_day(self) -> bool:
-        """Whether it is so short that it holds some hours of the day far more than others."""
-        return bool(self.start and self.end and (length := self.end - self.start) % DAY and length < 3 * DAY)
-
     def condition(self, job: Job, table: Table) -> str:
         columns, parts = job.monitor.columns, [f"(\n{self.where}\n)" if self.where else "true"]
         if self.start or self.end:
