@@ -52,7 +52,7 @@ def recoded(feature: Feature, sample: Sample, witness: Feature) -> Mismatch | No
         wholesale = min(before[gone].sum(), now[new].sum()) > 0.9 and len(gone) > 1
         if wholesale or (same_shares and len(gone) == len(new) and (len(pairs) > 1 or distinctive)):
             return mismatch(pairs)
-    permuted = _permuted(before, now, chance, said)
+    permuted = _permuted(before, now, chance, said, counts)
     return mismatch(permuted) if permuted else None
 
 
@@ -84,7 +84,7 @@ def _same_name(old: str, new: str, loosely: bool) -> bool:
     )
 
 
-def _permuted(before: Floats, now: Floats, chance: Floats, said: Floats) -> list[tuple[int, int]]:
+def _permuted(before: Floats, now: Floats, chance: Floats, said: Floats, counts: Ints) -> list[tuple[int, int]]:
     """Labels that traded places: each took over another's share and, unlike a change of mix, its scores too."""
     old, young = (_commonest(share, (before > 0.02) & (now > 0.02)) for share in (before, now))
     traded = old != young
@@ -92,4 +92,5 @@ def _permuted(before: Floats, now: Floats, chance: Floats, said: Floats) -> list
     if not len(old) or (np.abs(before[old] - now[young]) > chance[old]).any():
         return []
     kept, followed = (np.abs(said[0, source] - said[1, young]).max() for source in (young, old))
-    return list(zip(old.tolist(), young.tolist(), strict=True)) if kept > 0.3 and followed < kept / 4 else []
+    least = max(0.3, 4 * float(np.sqrt((1 / counts[:, young]).sum(axis=0).min())))
+    return list(zip(old.tolist(), young.tolist(), strict=True)) if kept > least and followed < kept / 4 else []
