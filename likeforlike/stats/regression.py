@@ -19,7 +19,8 @@ def least_squares(design: Floats, target: Floats, weight: Floats) -> Floats:
 
 def logistic(design: Floats, target: Floats, weight: Floats) -> Floats:
     """Newton's method, with a weak prior that keeps separable classes finite."""
-    weight = weight / weight[weight > 0].mean()
+    used = weight > 0
+    design, target, weight = design[used], target[used], weight[used] / weight[used].mean()
     slopes = np.zeros(design.shape[1])
     for _ in range(25):
         chance = expit(design @ slopes)

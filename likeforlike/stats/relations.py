@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from likeforlike.formats import clip
-from likeforlike.stats.arrays import Floats, dependence, divide, normalised
+from likeforlike.stats.arrays import Floats, dependence, divide, normalised, thinned
 from likeforlike.stats.sample import Feature, Sample
 
 CLOSE = 0.8  # a correlation
 BEYOND_CHANCE = 4
 MAX_TRIED, MAX_KEPT = 10, 4
 MIN_BINS = 12
+ROWS = 12_000  # of each period, for the correlations
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +40,10 @@ def _candidates(sample: Sample, numbers: Sequence[Feature]) -> Iterator[Relation
     """The gap between two that keep close, such as a loan and its security; the product of two whose link changed."""
     if len(numbers) < 2:
         return
-    scores = np.array([feature.normal_scores for feature in numbers])
-    weights = [normalised(sample.weight[period]) for period in (~sample.current, sample.current)]
-    before, now = map(_correlations, (scores[:, ~sample.current], scores[:, sample.current]), weights)
+    periods = [thinned(period, ROWS) for period in (~sample.current, sample.current)]
+    scores = [feature.normal_scores for feature in numbers]
+    weights = [normalised(sample.weight[rows]) for rows in periods]
+    before, now = map(_correlations, (np.array([part[rows] for part in scores]) for rows in periods), weights)
     change = np.abs(np.arctanh(now) - np.arctanh(before)) / np.sqrt(sum(weight @ weight for weight in weights))
     is_close = np.abs(before) > CLOSE
     for first, second in _top_pairs(np.abs(before) * is_close):
