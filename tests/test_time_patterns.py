@@ -64,3 +64,10 @@ def test_outcomes_for_approved_cases_alone_are_pointed_out(diagnose):
 def test_a_rate_that_was_set_before_the_reference_ended_has_not_gone_dark(diagnose):
     log = dated(deliveries(3000, 1), deliveries(3000, 2))
     assert not diagnose(log.assign(base_rate=np.where(log["at"] < "2026-01-20", 4.25, 4.5))).alignment.blocking
+
+
+def test_the_same_rows_keep_their_fingerprint_when_the_clocks_change(diagnose):
+    log = dated(deliveries(300, 1), deliveries(300, 2))
+    log["at"] = log["at"].dt.tz_localize("UTC")
+    summer, winter = (diagnose(log, as_of=day, timezone="Europe/London") for day in ("2026-07-01", "2026-12-01"))
+    assert summer.provenance.fingerprint == winter.provenance.fingerprint

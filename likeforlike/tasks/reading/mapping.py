@@ -1,6 +1,6 @@
 """Map the user's columns to internal names, and say why each row is or is not scored."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from likeforlike import sql
 from likeforlike.limits import HUGE
@@ -8,7 +8,7 @@ from likeforlike.tasks.reading import predictions
 from likeforlike.tasks.reading.classes import Classes
 from likeforlike.tasks.reading.database import Database
 from likeforlike.tasks.reading.late_outcomes import not_yet_known
-from likeforlike.tasks.reading.periods import DAY, Job, moment_sql
+from likeforlike.tasks.reading.periods import Job, moment_sql
 from likeforlike.tasks.reading.schema import Schema
 from likeforlike.tasks.reading.sources import Table
 
@@ -67,7 +67,9 @@ def _roles(job: Job, table: Table) -> dict[str, str]:
         found["day"] = (
             f"(epoch_us({cell}) // 86400000000)::int" if in_utc else f"({cell}::date - date '1970-01-01')::int"
         )
-        offset = (job.clock(DAY).utcoffset() or timedelta()).total_seconds() * kind.endswith("TIME ZONE")
+        # One offset all year, or the same rows would get another fingerprint when the clocks change.
+        in_january = monitor.localise(datetime(2025, 1, 15)).utcoffset() or timedelta()
+        offset = in_january.total_seconds() * kind.endswith("TIME ZONE")
         found["hour"] = f"((epoch_us({cell}) + {offset * 1e6:.0f}) // 3600000000 % 24)::int"
         if monitor.horizon:
             ripe = job.clock(monitor.horizon) - monitor.horizon
